@@ -1,0 +1,1 @@
+"""Text to words to files, for any instruction set that it is handed."""

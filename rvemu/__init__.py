@@ -1,0 +1,1 @@
+"""An RV32 emulator and assembler for stencil accelerators."""
