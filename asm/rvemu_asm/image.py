@@ -1,0 +1,37 @@
+"""A linked program, whether it was assembled or read from an ELF file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+
+class SourceLine(NamedTuple):
+    file: str
+    line: int
+    column: int = 1
+    text: str = ""  # empty if the file cannot be read
+    caller: "SourceLine | None" = None  # the macro call that this line was expanded from
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Segment(NamedTuple):
+    load_address: int
+    address: int  # where the program expects it to be when it runs
+    data: bytes
+    size: int  # zeros follow the data up to this size
+    executable: bool
+
+
+class Symbol(NamedTuple):
+    address: int
+    size: int = 0  # 0 if the source gave none
+    absolute: bool = False  # a constant, not a place in a section
+
+
+class Image(NamedTuple):
+    name: str
+    entry: int
+    segments: Sequence[Segment]
+    symbols: Mapping[str, Symbol]
+    line_at: Callable[[int], SourceLine | None]

@@ -1,0 +1,110 @@
+"""How an instruction is defined: its syntax, bits and meaning in one place.
+
+A meaning is a function whose parameters are named after what it needs:
+
+- a field of the syntax: a register's value (`rs1`, `fs2`; `rd` and `fd` too), or an immediate,
+  as a u32;
+- `rm`: the rounding mode, with "dynamic" looked up; `env`: the `FloatEnv`; `pc`;
+- `hart` and `insn`, for an instruction that acts on the machine. It can trap or wait.
+
+What it returns goes to `rd` or `fd`. The loops do all fetching, streaming and writing back.
+Its docstring is its line in the manual.
+"""
+
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeVar
+
+from rvemu.engine.insn import Unit
+from rvemu.engine.subset import inline, u32
+from rvemu.isa.fields import STANDARD_FIELDS
+from rvemu_asm.encoding import Encoding, Field
+
+Meaning = Callable[..., Any]
+M = TypeVar("M", bound=Meaning)
+
+
+class Kind(Enum):
+    """What the loops do with a meaning's result."""
+
+    COMPUTE = auto()  # it goes to rd or fd
+    BRANCH = auto()  # it says whether to go to the label
+    JUMP = auto()  # it is where to go; rd gets the return address
+    LOAD = auto()  # the meaning turns the `value` in memory into the register's
+    STORE = auto()  # it is the value to store
+    ATOMIC = auto()  # the meaning turns the `value` in memory into the one to put back
+
+
+class Op(NamedTuple):
+    """One row of the instruction table."""
+
+    extension: str
+    encoding: Encoding
+    meaning: Meaning
+    kind: Kind
+    unit: Unit
+    flops: int  # floating-point operations that it stands for
+    width: int  # bytes accessed
+    address: Meaning | None  # of a memory access; it takes operands as a meaning does
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return parameters(self.meaning)
+
+
+def parameters(meaning: Meaning) -> tuple[str, ...]:
+    return meaning.__code__.co_varnames[: meaning.__code__.co_argcount]
+
+
+@inline
+def load_address(rs1: u32, imm: u32) -> u32:
+    return u32(rs1 + imm)
+
+
+@inline
+def store_address(rs1: u32, offset: u32) -> u32:
+    return u32(rs1 + offset)
+
+
+@inline
+def atomic_address(rs1: u32) -> u32:
+    return rs1
+
+
+_ADDRESSES: dict[Kind, Meaning] = {
+    Kind.LOAD: load_address,
+    Kind.STORE: store_address,
+    Kind.ATOMIC: atomic_address,
+}
+
+
+class Extension:
+    """A named group of instructions that a core either has or lacks."""
+
+    def __init__(self, name: str, title: str = "", fields: Iterable[Field] = ()) -> None:
+        self.name, self.title = name, title
+        self.fields = {field.name: field for field in (*STANDARD_FIELDS, *fields)}
+        self.ops: list[Op] = []
+
+    def instruction(
+        self,
+        syntax: str,
+        pattern: str,
+        *,
+        kind: Kind = Kind.COMPUTE,
+        unit: Unit = Unit.ALU,
+        flops: int = 0,
+        width: int = 0,
+        address: Meaning | None = None,
+        fields: Iterable[Field] = (),
+    ) -> Callable[[M], M]:
+        """Define an instruction by the function below. `fields` add to the extension's."""
+        known = self.fields | {field.name: field for field in fields} if fields else self.fields
+        encoding = Encoding(syntax, pattern, known)
+        address = address or _ADDRESSES.get(kind)
+
+        def define(meaning: M) -> M:
+            self.ops.append(Op(self.name, encoding, meaning, kind, unit, flops, width, address))
+            return meaning
+
+        return define
