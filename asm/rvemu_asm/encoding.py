@@ -75,11 +75,18 @@ class Encoding:
 
     `syntax` is the mnemonic, then field names among literal punctuation: "lw rd, imm(rs1)".
     `pattern` gives 32 or 16 bits, highest first: 0 and 1 are fixed, `.` belongs to an operand,
-    and `-` is written as 0 and ignored when read.
+    and `-` is written as 0 and ignored when read. `suffixes` are endings that the mnemonic may
+    take, each with the `-` bits that it sets: {".aq": 1 << 26}.
     """
 
-    def __init__(self, syntax: str, pattern: str, fields: Mapping[str, Field]) -> None:
-        self.syntax = syntax
+    def __init__(
+        self,
+        syntax: str,
+        pattern: str,
+        fields: Mapping[str, Field],
+        suffixes: Mapping[str, int] | None = None,
+    ) -> None:
+        self.syntax, self.suffixes = syntax, suffixes or {}
         self.mnemonic, _, self.operands = syntax.partition(" ")
         names = re.findall(r"[A-Za-z_]\w*", self.operands)
         if unknown := [name for name in names if name not in fields]:
