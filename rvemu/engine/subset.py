@@ -152,6 +152,14 @@ def _reference(slot: str, hint: Any) -> property:
     return property(follow, lambda owner, target: setattr(owner, slot, ctypes.addressof(target)))
 
 
+def _span(slot: str) -> property:
+    def copy(owner: Any) -> Any:  # ctypes would give a view, which later stores would change
+        span = getattr(owner, slot)
+        return type(span)(span.address, span.length)
+
+    return property(copy, lambda owner, span: setattr(owner, slot, span))
+
+
 _STORED_FUNCTIONS: dict[int, Any] = {}
 
 
@@ -171,11 +179,13 @@ def record(cls: type[T]) -> type[T]:
     body: dict[str, Any] = {"__module__": cls.__module__, "__doc__": cls.__doc__, "_hints": hints}
     fields = []
     for name, hint in hints.items():
-        origin = get_origin(hint)
+        origin: Any = get_origin(hint)
         if origin is Callable:
             body[name] = _function("_" + name)
         elif origin is Annotated and get_args(hint)[1] == "reference":
             body[name] = _reference("_" + name, hint)
+        elif origin is None and isinstance(hint, type) and issubclass(hint, Span):
+            body[name] = _span("_" + name)
         fields.append(("_" + name if name in body else name, storage(hint)))
     body["_fields_"] = fields
     body["__slots__"] = ()
@@ -183,27 +193,24 @@ def record(cls: type[T]) -> type[T]:
     return cast("type[T]", RECORDS[cls.__name__])
 
 
-def _marker(attribute: str) -> Callable[[F], F]:
-    def mark(function: F) -> F:
-        function.__dict__["c_attribute"] = attribute
-        return function
-
-    return mark
+def _mark(function: F, attribute: str) -> F:
+    function.__dict__["c_attribute"] = attribute
+    return function
 
 
 def inline(function: F) -> F:
     """Always expand this function in its callers."""
-    return _marker("inline __attribute__((always_inline))")(function)
+    return _mark(function, "inline __attribute__((always_inline))")
 
 
 def outline(function: F) -> F:
     """Never expand this function, so that its callers stay small."""
-    return _marker("__attribute__((noinline))")(function)
+    return _mark(function, "__attribute__((noinline))")
 
 
 def cold(function: F) -> F:
     """This function is seldom called: keep it, and the paths to it, out of the way."""
-    return _marker("__attribute__((noinline, cold))")(function)
+    return _mark(function, "__attribute__((noinline, cold))")
 
 
 def primitive(c_form: str) -> Callable[[F], F]:

@@ -1,0 +1,48 @@
+"""Compile the engine: `python tools/build_engine.py [--emit FILE.c] [--output FILE]`."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(ROOT), str(ROOT / "asm"), str(ROOT / "tools")]
+
+from lowering import Refusal, lower  # noqa: E402
+from lowering.compiler import CompilerError, compile_library  # noqa: E402
+from rvemu import engine  # noqa: E402
+from rvemu.engine import native  # noqa: E402
+
+NO_COMPILER = 3  # the exit status after which an install goes on, uncompiled
+
+
+def engine_source() -> str:
+    for module in pkgutil.walk_packages(engine.__path__, "rvemu.engine."):
+        if not module.name.endswith(native.LIBRARY.stem):
+            importlib.import_module(module.name)
+    return lower(sorted(native.ENTRIES, key=native.symbol_name))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--emit", type=Path, help="write the C here and stop")
+    parser.add_argument("--output", type=Path, default=native.LIBRARY)
+    args = parser.parse_args()
+    try:
+        digest = native.source_digest()
+        if args.emit:
+            args.emit.write_text(engine_source(), encoding="utf-8")
+        else:
+            compile_library(engine_source(), digest, args.output)
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        return 1
+    except CompilerError as error:
+        print(error, file=sys.stderr)
+        return NO_COMPILER
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,99 @@
+/* What lowered code takes for granted: the operators whose C twins are partial, and the checks. */
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "the engine needs a little-endian host"
+#endif
+
+typedef unsigned __int128 uint128_t;
+typedef __int128 int128_t;
+typedef struct { char* address; unsigned long long length; } span;
+typedef void (*host_function)(uint32_t);
+
+#define EXPORT __attribute__((visibility("default")))
+#define INLINE static inline __attribute__((always_inline, unused))
+#define NOT_A_NUMBER __builtin_nan("")
+#define TEXT_OF(line) #line
+#define TEXT(line) TEXT_OF(line)
+#define HERE __FILE__ ":" TEXT(__LINE__)
+
+/* Where Python would raise, leave the entry point and say where. */
+static _Thread_local jmp_buf* escape;
+static _Thread_local const char* failed_check;
+
+static __attribute__((noreturn, cold, noinline, unused)) void defect(const char* where) {
+  failed_check = where;
+  _longjmp(*escape, 1);
+}
+
+#define GUARDED(call) {                                            \
+    jmp_buf here, *const outer = escape;                           \
+    if (_setjmp(here)) { escape = outer; return failed_check; }    \
+    escape = &here; call; escape = outer; return 0;                \
+  }
+
+INLINE uint64_t below(uint64_t index, uint64_t length, const char* where) {
+  if (index >= length) defect(where);
+  return index;
+}
+
+INLINE void* item(span items, uint64_t index, uint64_t size, const char* where) {
+  return items.address + below(index, items.length, where) * size;
+}
+
+INLINE span slice(span items, uint64_t start, uint64_t stop, uint64_t size, const char* where) {
+  if (start > stop || stop > items.length) defect(where);
+  return (span){items.address + start * size, stop - start};
+}
+
+INLINE char* place(span bytes, uint64_t offset, uint64_t size, const char* where) {
+  if ((offset | size) >> 63 || offset + size > bytes.length) defect(where);
+  return bytes.address + offset;
+}
+
+#define BY_SIZE(MOVE)                                                         \
+  switch (size) {                                                             \
+    case 8: MOVE(8); break; case 4: MOVE(4); break;                           \
+    case 2: MOVE(2); break; case 1: MOVE(1); break;                           \
+    default: if (size > 8) defect(where); MOVE(size);                         \
+  }
+
+INLINE uint64_t peek(span bytes, uint64_t offset, uint8_t size, const char* where) {
+  const char* from = place(bytes, offset, size, where);
+  uint64_t value = 0;
+#define PEEK(n) memcpy(&value, from, n)
+  BY_SIZE(PEEK)
+  return value;
+}
+
+INLINE void poke(span bytes, uint64_t offset, uint8_t size, uint64_t value, const char* where) {
+  char* to = place(bytes, offset, size, where);
+#define POKE(n) memcpy(to, &value, n)
+  BY_SIZE(POKE)
+}
+
+#define EXTREMES(T)                                   \
+  INLINE T min_##T(T a, T b) { return a < b ? a : b; } \
+  INLINE T max_##T(T a, T b) { return a > b ? a : b; }
+
+#define OPERATORS(N, U, S)                                                                \
+  INLINE U shift_left##N(U a, uint64_t n) { return n < N ? a << n : 0; }                  \
+  INLINE U shift_right##N(U a, uint64_t n) { return n < N ? a >> n : 0; }                 \
+  INLINE S shift_signed##N(S a, uint64_t n) { return a >> (n < N ? n : N - 1); }          \
+  INLINE U magnitude##N(S a) { return a < 0 ? -(U)a : (U)a; }                             \
+  INLINE U nonzero##N(U a, const char* where) { if (!a) defect(where); return a; }        \
+  EXTREMES(U) EXTREMES(S)
+
+OPERATORS(32, uint32_t, int32_t)
+OPERATORS(64, uint64_t, int64_t)
+OPERATORS(128, uint128_t, int128_t)
+
+INLINE uint32_t bit_length64(uint64_t a) { return a ? 64 - __builtin_clzll(a) : 0; }
+INLINE uint32_t bit_count64(uint64_t a) { return __builtin_popcountll(a); }
+INLINE uint32_t bit_count128(uint128_t a) { return bit_count64(a >> 64) + bit_count64(a); }
+INLINE uint32_t bit_length128(uint128_t a) {
+  return a >> 64 ? 64 + bit_length64(a >> 64) : bit_length64(a);
+}
