@@ -1,0 +1,13 @@
+"""Double precision. Division is apart, since Snitch lacks it."""
+
+from rvemu.engine.floats.scalars import DOUBLE, SINGLE
+from rvemu.isa.define import Extension
+from rvemu.isa.float_family import define_conversion, define_division, define_scalars
+
+D = Extension("d", "Double-precision floating point")
+define_scalars(D, DOUBLE, "d")
+define_conversion(D, SINGLE, DOUBLE)
+define_conversion(D, DOUBLE, SINGLE)
+
+DDIV = Extension("ddiv", "Double-precision division and square root")
+define_division(DDIV, DOUBLE)
