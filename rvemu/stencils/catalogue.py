@@ -1,0 +1,100 @@
+"""Finds the kernels that a machine offers. `hosts/__init__.py` says how to add some."""
+
+import difflib
+import importlib
+import pkgutil
+from collections.abc import Iterable, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from rvemu.stencils import hosts, library
+from rvemu.stencils.description import Stencil
+from rvemu.stencils.kernel import Kernel
+from rvemu.stencils.workload import Workload
+from rvemu_asm.errors import InputError
+
+if TYPE_CHECKING:
+    from rvemu.machines import MachineSpec
+
+
+def _host_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(hosts.__path__)]
+
+
+def _host(name: str) -> ModuleType:
+    return importlib.import_module(f"{hosts.__name__}.{name}")
+
+
+def _not_found(what: str, name: str, known: Iterable[str]) -> InputError:
+    known = list(dict.fromkeys(known))
+    close = difflib.get_close_matches(name, known, 1)
+    hint = f"did you mean '{close[0]}'?" if close else f"there are: {', '.join(known) or 'none'}"
+    return InputError(f"{what} '{name}'; {hint}")
+
+
+def firmware_kernels(machine: "MachineSpec") -> list[Kernel]:
+    """The kernels written in assembly for a machine."""
+    names = [machine.firmware] if isinstance(machine.firmware, str) else machine.firmware
+    found: list[Kernel] = []
+    for name in filter(None, names or ()):
+        module = name.replace("-", "_")
+        if module not in _host_names() or not hasattr(_host(module), "kernels"):
+            known = (other for other in _host_names() if hasattr(_host(other), "kernels"))
+            raise _not_found(f"machine {machine.name} asks for unknown firmware", name, known)
+        found += _host(module).kernels(machine)
+    return found
+
+
+def generated_kernels(workload: Workload, machine: "MachineSpec") -> list[Kernel]:
+    if not isinstance(workload, Stencil):
+        return []
+    compilers = [host for host in map(_host, _host_names()) if hasattr(host, "kernels_for")]
+    return [kernel for host in compilers for kernel in host.kernels_for(workload, machine)]
+
+
+def workloads(machine: "MachineSpec") -> dict[str, Workload]:
+    """All that can be run by name on a machine."""
+    named = {kernel.name: kernel.workload for kernel in firmware_kernels(machine)}
+    for stencil in vars(library).values():
+        if isinstance(stencil, Stencil) and generated_kernels(stencil, machine):
+            named.setdefault(stencil.name, stencil)
+    return named
+
+
+def find_workload(name: str, machine: "MachineSpec") -> Workload:
+    named = workloads(machine)
+    if name not in named:
+        raise _not_found(f"machine {machine.name} has no kernel", name, named)
+    return named[name]
+
+
+def written_variants(workload: Workload, machine: "MachineSpec") -> list[Kernel]:
+    return [kernel for kernel in firmware_kernels(machine) if kernel.workload is workload]
+
+
+def variants(workload: Workload, machine: "MachineSpec") -> list[Kernel]:
+    return written_variants(workload, machine) + generated_kernels(workload, machine)
+
+
+def choose(
+    workload: Workload, machine: "MachineSpec", variant: str | None = None, dtype: str | None = None
+) -> Sequence[Kernel]:
+    """The named variant, or else those written in assembly, best last, or else the generated."""
+    offered = variants(workload, machine)
+    if not offered:
+        raise InputError(f"machine {machine.name} has no way to run {workload.name}")
+    chosen = [kernel for kernel in offered if variant in (None, kernel.variant)]
+    if not chosen:
+        assert variant is not None
+        known = (kernel.variant for kernel in offered)
+        raise _not_found(f"{workload.name} on {machine.name} has no variant", variant, known)
+    if dtype is not None:
+        formats = [name for kernel in chosen for name in kernel.dtypes]
+        if dtype not in formats:
+            raise InputError(
+                f"{workload.name} on {machine.name} computes in "
+                f"{' or '.join(dict.fromkeys(formats))}, not in {dtype}"
+            )
+        chosen = [kernel for kernel in chosen if dtype in kernel.dtypes]
+    written = {kernel.variant for kernel in written_variants(workload, machine)}
+    return [kernel for kernel in chosen if kernel.variant in written] or chosen

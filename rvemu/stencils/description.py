@@ -1,0 +1,290 @@
+"""`@rvemu.stencil`: a Python function over relative indices, traced once into a formula."""
+
+import inspect
+import math
+import operator
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NoReturn, overload
+
+import numpy as np
+
+from rvemu.stencils import reference
+from rvemu.stencils.expression import (
+    Coefficient,
+    Expression,
+    Load,
+    as_expression,
+    fused_products,
+    per_cell_operations,
+    walk,
+)
+from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, shape_text
+from rvemu_asm.errors import InputError
+
+Boundary = Literal["fixed", "periodic"]
+Formula = Callable[..., Any]
+
+MAX_NODES = 20_000
+MAX_OFFSET = 1024
+MAX_CELLS = 1 << 30
+DEFAULT_SHAPES = {1: (4096,), 2: (128, 128), 3: (32, 32, 32)}
+
+
+@dataclass(frozen=True, eq=False)
+class Stencil(Workload):
+    """A formula for one cell of the next grid, and all that follows from it."""
+
+    name: str
+    summary: str
+    formula: Expression
+    parameters: tuple[str, ...]  # in the function's order; the first is the grid
+    defaults: Mapping[str, Any]
+    boundary: Boundary = "fixed"
+    previous: str | None = None  # the array that holds the grid as it was one step earlier
+
+    def __post_init__(self) -> None:
+        if self.boundary not in ("fixed", "periodic"):
+            self._refuse(f"the boundary is 'fixed' or 'periodic', not {self.boundary!r}")
+        if len(walk(self.formula)) > MAX_NODES:
+            self._refuse(f"the formula has more than {MAX_NODES} terms and operations")
+        if not self.loads:
+            self._refuse("the formula reads no cell of any array")
+        if len({len(load.offset) for load in self.loads}) > 1:
+            self._refuse("every array must have the same number of indices")
+        if self.dimensions not in DEFAULT_SHAPES:
+            self._refuse(f"a grid has one to three dimensions, not {self.dimensions}")
+        if self.radius > MAX_OFFSET:
+            self._refuse(f"an offset may be at most {MAX_OFFSET}, not {self.radius}")
+        for name in set(self.arrays) & set(self.coefficients):
+            self._refuse(f"'{name}' is used both as an array and as a number")
+        if self.previous is not None:
+            offsets = {load.offset for load in self.loads if load.array == self.previous}
+            if self.previous == self.grid or offsets != {(0,) * self.dimensions}:
+                self._refuse(f"'{self.previous}' must be a second array, read at offset 0 alone")
+        object.__setattr__(self, "default_shape", DEFAULT_SHAPES[self.dimensions])
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise InputError(f"stencil {self.name}: {reason}")
+
+    @cached_property
+    def grid(self) -> str:  # type: ignore[override]
+        return self.parameters[0]
+
+    @cached_property
+    def loads(self) -> tuple[Load, ...]:
+        """The distinct cells read, in order of first use."""
+        return tuple(node for node in walk(self.formula) if isinstance(node, Load))
+
+    @cached_property
+    def arrays(self) -> tuple[str, ...]:
+        """The inputs that have the grid's shape, the grid first."""
+        read = {self.grid, *(load.array for load in self.loads)}
+        return tuple(name for name in self.parameters if name in read)
+
+    @cached_property
+    def coefficients(self) -> dict[str, Shape]:
+        """The other inputs: scalars, of shape (), and tables."""
+        entries: dict[str, list[tuple[int, ...]]] = {}
+        for node in walk(self.formula):
+            if isinstance(node, Coefficient):
+                entries.setdefault(node.name, []).append(node.index)
+        for name, indices in entries.items():
+            if len({len(index) for index in indices}) > 1:
+                self._refuse(f"'{name}' must always have the same number of indices")
+        return {
+            name: tuple(max(axis) + 1 for axis in zip(*indices, strict=True))
+            for name, indices in entries.items()
+        }
+
+    @cached_property
+    def uniforms(self) -> tuple[Expression, ...]:
+        """The largest parts that are the same at every cell, such as `1 / c0`, by first use.
+
+        The host works them out (`reference.uniform_values`); they are a kernel's coefficients.
+        """
+        return tuple(node for node in walk(self.formula, into_uniform=False) if node.uniform)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.loads[0].offset)
+
+    def reach(self, array: str | None = None) -> tuple[tuple[int, int], ...]:
+        """Per axis, how many cells below and above it reads of one array, or of any."""
+        offsets = [load.offset for load in self.loads if array in (None, load.array)]
+        axes = zip((0,) * self.dimensions, *offsets, strict=True)
+        return tuple((-min(axis), max(axis)) for axis in axes)
+
+    @property
+    def radius(self) -> int:
+        return max(max(sides) for sides in self.reach())
+
+    @cached_property
+    def flops(self) -> int:
+        """Per cell. A change of sign is free."""
+        return sum(node.operator != "neg" for node in per_cell_operations(self.formula))
+
+    @cached_property
+    def fpu_instructions(self) -> int:
+        """Per cell, as written, a multiply-add counting once."""
+        return self.flops - len(fused_products(self.formula))
+
+    def interior(self, shape: Shape) -> tuple[slice, ...]:
+        """The cells that a step computes: those that have all their neighbours."""
+        if self.boundary == "periodic":
+            return tuple(slice(0, size) for size in shape)
+        return tuple(
+            slice(below, max(below, size - above))
+            for size, (below, above) in zip(shape, self.reach(), strict=True)
+        )
+
+    def interior_shape(self, shape: Shape) -> Shape:
+        return tuple(axis.stop - axis.start for axis in self.interior(shape))
+
+    def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
+        for name in given:
+            if name not in self.parameters:
+                self._refuse(f"no input is called '{name}'; it has {', '.join(self.parameters)}")
+        values = {name: np.asarray(value) for name, value in {**self.defaults, **given}.items()}
+        if shape is None:
+            shapes = (values[name].shape for name in self.arrays if name in values)
+            shape = next(shapes, self.default_shape)
+        if len(shape) != self.dimensions or not all(shape):
+            self._refuse(
+                f"the grid must have {self.dimensions} dimensions, not {shape_text(shape)}"
+            )
+        if math.prod(shape) > MAX_CELLS:
+            self._refuse(f"a grid may have {MAX_CELLS} cells at most, not {shape_text(shape)}")
+        wanted = dict.fromkeys(self.arrays, shape) | self.coefficients
+        return {
+            name: self._convert(name, values[name], wanted[name], dtype)
+            if name in values
+            else self._seeded(name, wanted[name]).astype(dtype, copy=False)
+            for name in wanted
+        }
+
+    def _convert(self, name: str, value: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        if not np.can_cast(value.dtype, np.float64, "same_kind"):
+            self._refuse(f"'{name}' must hold real numbers, not {value.dtype}")
+        if name in self.coefficients and value.ndim == len(shape):
+            value = np.asarray(value[tuple(map(slice, shape))])  # a table may have entries to spare
+        if not shape and value.size == 1:
+            value = value.reshape(())
+        if value.shape != shape:
+            self._refuse(f"'{name}' must be {shape_text(shape)}, not {shape_text(value.shape)}")
+        with np.errstate(over="ignore"):
+            return value.astype(dtype, order="C")
+
+    def _seeded(self, name: str, shape: Shape) -> Array:
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        if name in self.arrays:
+            return random.random(shape)
+        # Weights that add up to less than one keep a long run from overflowing.
+        return np.asarray(random.uniform(0.5, 1.0, shape) / len(self.loads))
+
+    def reference(self, inputs: Inputs, steps: int) -> Array:
+        return reference.advance(self, inputs, steps)
+
+    def tolerance(self, inputs: Inputs, steps: int) -> Array:
+        return reference.rounding_bound(self, inputs, steps)
+
+    def work(self, inputs: Inputs, steps: int) -> Work:
+        points = steps * math.prod(self.interior_shape(inputs[self.grid].shape))
+        return Work(points, points * self.flops, points * self.fpu_instructions)
+
+    def __call__(
+        self,
+        *arrays: Any,
+        steps: int = 1,
+        machine: Any = "snitch",
+        variant: str | None = None,
+        **named: Any,
+    ) -> Array:
+        """Run `steps` steps on the emulator, and return the last grid."""
+        from rvemu.stencils.runner import call
+
+        if len(arrays) > len(self.parameters):
+            self._refuse(f"it takes {len(self.parameters)} inputs, not {len(arrays)}")
+        given = dict(zip(self.parameters, arrays, strict=False)) | named
+        for name in (*self.arrays, *self.coefficients):
+            if name not in given and name not in self.defaults:
+                self._refuse(f"the input '{name}' is missing")
+        return call(self, given, steps, machine, variant)
+
+
+class _Parameter(Coefficient):
+    """An argument while the function is traced: indexed it is an array, otherwise a scalar."""
+
+    def __getitem__(self, index: Any) -> Expression:
+        return Load(self.name, _whole_numbers(self.name, index))
+
+    def __iter__(self) -> NoReturn:
+        raise InputError(f"'{self.name}' has no length: index it")
+
+
+class _Table(_Parameter):
+    """An argument with ordinary indices, as `c[1, 2]` or `c[1][2]`."""
+
+    def __getitem__(self, index: Any) -> Expression:
+        entry = self.index + _whole_numbers(self.name, index)
+        if not all(0 <= at <= MAX_OFFSET for at in entry):
+            raise InputError(f"an index of the table '{self.name}' must be 0 to {MAX_OFFSET}")
+        return _Table(self.name, entry)
+
+
+def _whole_numbers(name: str, index: Any) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, index if isinstance(index, tuple) else (index,)))
+    except TypeError:
+        raise InputError(f"the indices of '{name}' must be whole numbers") from None
+
+
+def argument(name: str, standard_indexing: bool = False) -> Any:
+    """The stand-in for an input, from which a formula is built."""
+    return _Table(name) if standard_indexing else _Parameter(name)
+
+
+@overload
+def stencil(function: Formula, /) -> Stencil: ...
+@overload
+def stencil(
+    *,
+    boundary: Boundary = "fixed",
+    standard_indexing: Collection[str] = (),
+    previous: str | None = None,
+) -> Callable[[Formula], Stencil]: ...
+def stencil(
+    function: Formula | None = None,
+    /,
+    *,
+    boundary: Boundary = "fixed",
+    standard_indexing: Collection[str] = (),
+    previous: str | None = None,
+) -> Stencil | Callable[[Formula], Stencil]:
+    """Describe a stencil by a function that computes one cell from its neighbours.
+
+    The first argument is the grid, which each step replaces. Any other that is indexed is a
+    further array of the same shape, and one that is not is a scalar. Those named in
+    `standard_indexing` are small tables of coefficients, with ordinary indices. The array named
+    by `previous` holds the grid of one step earlier, as a wave equation needs.
+    """
+    tables = {standard_indexing} if isinstance(standard_indexing, str) else set(standard_indexing)
+
+    def trace(function: Formula) -> Stencil:
+        parameters = inspect.signature(function).parameters
+        for name in tables - set(parameters):
+            raise InputError(f"stencil {function.__name__} has no argument '{name}'")
+        formula = function(**{name: argument(name, name in tables) for name in parameters})
+        return Stencil(
+            name=function.__name__,
+            summary=(inspect.getdoc(function) or "").partition("\n")[0],
+            formula=as_expression(formula),
+            parameters=tuple(parameters),
+            defaults={n: p.default for n, p in parameters.items() if p.default is not p.empty},
+            boundary=boundary,
+            previous=previous,
+        )
+
+    return trace(function) if function else trace

@@ -1,0 +1,53 @@
+"""How firmware offers a computation: a `Kernel` turns a `Job` into a `Launch`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rvemu.stencils.workload import Array, Inputs, Shape, Workload
+
+if TYPE_CHECKING:
+    from rvemu import Machine, Program
+    from rvemu.machines import MachineSpec
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run that a user asks for."""
+
+    machine: "MachineSpec"
+    inputs: Inputs  # complete, as `Workload.inputs` gives them
+    dtype: np.dtype[Any]
+    steps: int = 1
+    tune: bool = False  # a compiler searches for its best code
+    reassociate: bool = True  # a compiler may reorder sums
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A program made for one job, and how its data go in and come out."""
+
+    program: "Program"
+    write: Callable[["Machine"], None]  # called after the program is loaded
+    read: Callable[["Machine"], Array]  # called after it has ended
+    peak: float  # scalar multiply-adds that the whole machine can do in a cycle, in this format
+    source: str  # what `--emit` writes
+    notes: tuple[str, ...] = ()  # shown under the table: the tiling, what was reordered or tuned
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One variant of one workload."""
+
+    workload: Workload
+    variant: str
+    dtypes: tuple[str, ...]  # numpy's names, the default first
+    prepare: Callable[[Job], Launch]
+    exact: bool = False  # rounds as the reference does, so must match it to the bit
+    default_shape: Shape | None = None  # where the workload's own does not suit the machine
+
+    @property
+    def name(self) -> str:
+        return self.workload.name

@@ -1,0 +1,126 @@
+"""Runs a kernel on the emulator and holds its result against numpy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+import rvemu
+from rvemu.stencils import catalogue
+from rvemu.stencils.kernel import Job, Kernel, Launch
+from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, number_format
+from rvemu_asm.errors import InputError
+
+if TYPE_CHECKING:
+    from rvemu import Machine, Result
+    from rvemu.machines import MachineSpec
+
+MAX_STEPS = 1 << 30
+
+
+class Comparison(NamedTuple):
+    wrong_cells: int
+    first_wrong: tuple[int, ...] | None
+    largest_error: float  # among the cells where both are finite
+    expected: Array
+
+    @property
+    def matches(self) -> bool:
+        return self.wrong_cells == 0
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run of one kernel."""
+
+    kernel: Kernel
+    job: Job
+    launch: Launch
+    machine: "Machine"
+    result: "Result"
+    output: Array
+
+    @property
+    def work(self) -> Work:
+        return self.kernel.workload.work(self.job.inputs, self.job.steps)
+
+    @property
+    def fpu_utilisation(self) -> float | None:
+        """Useful FPU instructions over those that the machine could have done; None if untimed."""
+        cycles = self.result.cycles
+        return self.work.fpu_instructions / (self.launch.peak * cycles) if cycles else None
+
+    def compare(self) -> Comparison:
+        job = self.job
+        return compare(self.kernel.workload, job.inputs, job.steps, self.output, self.kernel.exact)
+
+
+def make_job(
+    kernel: Kernel,
+    machine: "MachineSpec",
+    given: Inputs | None = None,
+    shape: Shape | None = None,
+    steps: int = 1,
+    dtype: str | None = None,
+) -> Job:
+    """A job for a kernel, with defaults for whatever is not given."""
+    if not 0 <= steps <= MAX_STEPS:
+        raise InputError(f"the number of steps must be from 0 to {MAX_STEPS}, not {steps}")
+    given = given or {}
+    if shape is None and kernel.workload.grid not in given:
+        shape = kernel.default_shape
+    number = number_format(dtype or kernel.dtypes[0])
+    return Job(machine, kernel.workload.inputs(shape, number, given), number, steps)
+
+
+def run(
+    kernel: Kernel,
+    job: Job,
+    progress: Callable[..., None] | None = None,
+    **machine_options: Any,
+) -> Run:
+    """Prepare, load and run a kernel. `machine_options` go to `Machine`, such as `timed=True`."""
+    launch = kernel.prepare(job)
+    machine = rvemu.Machine(job.machine, **machine_options)
+    machine.load(launch.program)
+    launch.write(machine)
+    result = machine.run(progress=progress)
+    return Run(kernel, job, launch, machine, result, launch.read(machine))
+
+
+def compare(
+    workload: Workload, inputs: Inputs, steps: int, output: Array, exact: bool = False
+) -> Comparison:
+    expected = workload.reference(inputs, steps)
+    if output.shape == expected.shape and output.tobytes() == expected.tobytes():
+        return Comparison(0, None, 0.0, expected)
+    wide = np.complex128 if expected.dtype.kind == "c" else np.float64
+    ours, theirs = output.astype(wide), expected.astype(wide)
+    with np.errstate(all="ignore"):
+        error = np.abs(ours - theirs)
+    right = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+    if not exact:
+        tolerance = workload.tolerance(inputs, steps)
+        right |= (error <= tolerance) | np.isinf(tolerance)
+    wrong = int(right.size - np.count_nonzero(right))
+    first = tuple(map(int, np.unravel_index(right.argmin(), right.shape))) if wrong else None
+    return Comparison(wrong, first, float(error[np.isfinite(error)].max(initial=0.0)), expected)
+
+
+def call(
+    workload: Workload,
+    given: Mapping[str, Any],
+    steps: int,
+    machine: "str | MachineSpec",
+    variant: str | None,
+) -> Array:
+    """What calling a stencil does: its best variant, untimed, in the grid's format if possible."""
+    from rvemu.machines import load_machine
+
+    spec = load_machine(machine) if isinstance(machine, str) else machine
+    arrays = {name: np.asarray(value) for name, value in given.items()}
+    kernel = catalogue.choose(workload, spec, variant)[-1]
+    own = arrays[workload.grid].dtype.name
+    job = make_job(kernel, spec, arrays, None, steps, own if own in kernel.dtypes else None)
+    return run(kernel, job).output

@@ -1,0 +1,73 @@
+"""What `rvemu stencil` needs to know about a computation, whichever machine runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+Inputs = Mapping[str, Array]
+
+
+class Work(NamedTuple):
+    """The useful work of a whole run."""
+
+    points: int  # cells computed, over all steps
+    flops: int
+    fpu_instructions: int  # of the formula as written, a multiply-add counting once
+
+
+class Workload(ABC):
+    """A computation with named inputs and a numpy reference.
+
+    `Stencil` is the usual one. Subclass this for what is no formula over neighbours, such as a
+    matrix product or lattice Boltzmann.
+    """
+
+    name: str
+    summary: str
+    default_shape: Shape
+    grid: str  # the input that `--input FILE` gives, and whose shape is `--shape`
+
+    @abstractmethod
+    def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
+        """Every input: the given ones, checked and converted, and seeded defaults for the rest."""
+
+    @abstractmethod
+    def reference(self, inputs: Inputs, steps: int) -> Array:
+        """The result according to numpy."""
+
+    @abstractmethod
+    def work(self, inputs: Inputs, steps: int) -> Work: ...
+
+    def tolerance(self, inputs: Inputs, steps: int) -> Array | float:
+        """How far rounding alone may take each cell of a correct result from the reference."""
+        return 0.0
+
+    def picture(self, result: Array) -> Array:
+        """What `--plot` shows of a result: a line, a plane, or a plane of colours."""
+        while result.ndim > 2:
+            result = result[len(result) // 2]
+        return result
+
+
+def number_format(name: str) -> np.dtype[Any]:
+    """The numpy type of a `--dtype`; bfloat16 alone pays for importing ml_dtypes."""
+    if name == "bfloat16":
+        import ml_dtypes  # noqa: F401  (teaches numpy the name)
+    return np.dtype(name)
+
+
+def limits(dtype: np.dtype[Any]) -> "np.finfo[Any]":
+    if dtype.kind == "f":
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+
+
+def shape_text(shape: Shape) -> str:
+    return "x".join(map(str, shape)) or "a scalar"
