@@ -1,0 +1,27 @@
+"""Runs a study's experiments on all the host's processors."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from typing import TypeVar
+
+T = TypeVar("T")
+MAX_WORKERS = 8  # each holds a whole machine's memory
+
+
+def run_all(
+    experiments: Mapping[str, Callable[[], T]], progress: Callable[[int, int, str], None]
+) -> dict[str, T]:
+    """Each experiment's result, under its name. They start in order, so put the long ones first.
+
+    Experiments and results are pickled: use `functools.partial` over a module's own function.
+    """
+    pool = ProcessPoolExecutor(max(1, min(len(experiments), os.cpu_count() or 1, MAX_WORKERS)))
+    try:
+        names = {pool.submit(experiment): name for name, experiment in experiments.items()}
+        for done, future in enumerate(as_completed(names), 1):
+            future.result()  # a failure ends the study at once
+            progress(done, len(names), names[future])
+        return {name: future.result() for future, name in names.items()}
+    finally:
+        pool.shutdown(cancel_futures=True)
