@@ -1,34 +1,47 @@
-"""The names of the control and status registers."""
+"""The names of the control and status registers. Each number has one name."""
+
+
+def _run(first: int, names: str) -> dict[str, int]:
+    """Registers with consecutive numbers; - skips one."""
+    return {name: number for number, name in enumerate(names.split(), first) if name != "-"}
+
+
+def _numbered(name: str, zeroth: int, first: int, last: int) -> dict[str, int]:
+    return {name.format(index): zeroth + index for index in range(first, last + 1)}
+
 
 CSR_NAMES = {
-    "fflags": 0x001,
-    "frm": 0x002,
-    "fcsr": 0x003,
-    "mstatus": 0x300,
-    "misa": 0x301,
-    "mie": 0x304,
-    "mtvec": 0x305,
-    "mscratch": 0x340,
-    "mepc": 0x341,
-    "mcause": 0x342,
-    "mtval": 0x343,
-    "mip": 0x344,
-    "ssr": 0x7C0,
-    "barrier": 0x7C2,
+    # Unprivileged
+    **_run(0x001, "fflags frm fcsr"),
+    **_run(0xC00, "cycle time instret"),
+    **_run(0xC80, "cycleh timeh instreth"),
+    **_numbered("hpmcounter{}", 0xC00, 3, 31),
+    **_numbered("hpmcounter{}h", 0xC80, 3, 31),
+    # Supervisor
+    **_run(0x100, "sstatus - - - sie stvec scounteren - - - senvcfg"),
+    **_run(0x140, "sscratch sepc scause stval sip"),
+    "satp": 0x180,
+    # Machine
+    **_run(0x300, "mstatus misa medeleg mideleg mie mtvec mcounteren - - - menvcfg"),
+    "mstatush": 0x310,
+    "menvcfgh": 0x31A,
+    "mcountinhibit": 0x320,
+    **_numbered("mhpmevent{}", 0x320, 3, 31),
+    **_run(0x340, "mscratch mepc mcause mtval mip - - - - - mtinst mtval2"),
+    **_numbered("pmpcfg{}", 0x3A0, 0, 15),
+    **_numbered("pmpaddr{}", 0x3B0, 0, 63),
+    "mseccfg": 0x747,
+    "mseccfgh": 0x757,
+    **_run(0xB00, "mcycle - minstret"),
+    **_run(0xB80, "mcycleh - minstreth"),
+    **_numbered("mhpmcounter{}", 0xB00, 3, 31),
+    **_numbered("mhpmcounter{}h", 0xB80, 3, 31),
+    **_run(0xF11, "mvendorid marchid mimpid mhartid mconfigptr"),
+    # Debug and triggers
+    **_run(0x7A0, "tselect tdata1 tdata2 tdata3 tinfo tcontrol - - mcontext"),
+    **_run(0x7B0, "dcsr dpc dscratch0 dscratch1"),
+    # Snitch
+    **_run(0x7C0, "ssr - barrier sc"),
     "fmode": 0x800,
-    "mcycle": 0xB00,
-    "minstret": 0xB02,
-    "mcycleh": 0xB80,
-    "minstreth": 0xB82,
     "mseg": 0xBC0,
-    "cycle": 0xC00,
-    "time": 0xC01,
-    "instret": 0xC02,
-    "cycleh": 0xC80,
-    "timeh": 0xC81,
-    "instreth": 0xC82,
-    "mvendorid": 0xF11,
-    "marchid": 0xF12,
-    "mimpid": 0xF13,
-    "mhartid": 0xF14,
 }

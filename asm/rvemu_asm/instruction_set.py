@@ -1,0 +1,116 @@
+"""The instructions that an assembler is handed, and the forms in which each may be written."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rvemu_asm.encoding import Encoding, Field, Operand
+
+_FIELD_NAME = r"(?<![%\w])([A-Za-z_]\w*)"
+_NO_OFFSET = Field("", "")  # lets `0(a0)` be written where the syntax has `(rs1)`
+
+
+class Pseudo(NamedTuple):
+    """A spelling that stands for other instructions.
+
+    In `syntax`, rd, rs and rt (with any digit) are integer registers and fd and fs are float
+    registers; `symbol` is an expression other than a plain number; any other name is an
+    expression. `expansion` uses those names, with `;` between its instructions; or it is
+    `.insn` and a word.
+
+    `choose`, if given, picks another expansion, or None for the usual one. It gets the number of
+    the first operand, the value of the last (None if it is not a constant), and whether
+    `.option pic` is on.
+    """
+
+    syntax: str
+    expansion: str
+    meaning: str
+    choose: Callable[[int, int | None, bool], str | None] | None = None
+
+    @property
+    def mnemonic(self) -> str:
+        return self.syntax.partition(" ")[0]
+
+
+class Slot(NamedTuple):
+    """What stands between two commas."""
+
+    syntax: str
+    pattern: re.Pattern[str] | None  # None for a field with no punctuation
+    fields: tuple[Field, ...]
+
+
+class Form:
+    """One way to write a mnemonic's operands."""
+
+    def __init__(self, meaning: Encoding | Pseudo, suffix_bits: int = 0) -> None:
+        self.meaning = meaning
+        self.operands = meaning.syntax.partition(" ")[2]
+        if isinstance(meaning, Encoding):
+            fields = {field.name: field for field in meaning.fields}
+            self.word = meaning.match | suffix_bits
+        else:
+            fields = {name: _pseudo_field(name) for name in re.findall(_FIELD_NAME, self.operands)}
+        parts = self.operands.split(",") if self.operands else []
+        self.slots = [_slot(part.strip(), fields) for part in parts]
+        self.required = len(self.slots)
+        while self.required and self._optional(self.slots[self.required - 1]):
+            self.required -= 1
+
+    @staticmethod
+    def _optional(slot: Slot) -> bool:
+        return bool(slot.fields) and all(field.default is not None for field in slot.fields)
+
+
+def _pseudo_field(name: str) -> Field:
+    stem = name.rstrip("123")
+    if stem in ("rd", "rs", "rt"):
+        return Field(name, "4:0", Operand.INTEGER_REGISTER)
+    if stem in ("fd", "fs"):
+        return Field(name, "4:0", Operand.FLOAT_REGISTER)
+    return Field(
+        name, "", Operand.TARGET if name in ("symbol", "label", "address") else Operand.NUMBER
+    )
+
+
+def _slot(syntax: str, known: dict[str, Field]) -> Slot:
+    if syntax in known:
+        return Slot(syntax, None, (known[syntax],))
+    pattern, fields = ("(.*)", [_NO_OFFSET]) if syntax.startswith("(") else ("", [])
+    for index, piece in enumerate(re.split(_FIELD_NAME, syntax)):
+        if index % 2:
+            fields.append(known[piece])
+            is_expression = known[piece].kind in (Operand.NUMBER, Operand.TARGET)
+            pattern += "(.*)" if is_expression else r"\s*+(\w++)\s*+"
+        else:
+            pattern += r"\s*+".join(map(re.escape, re.findall(r"%\w+|\S", piece)))
+    return Slot(syntax, re.compile(pattern), tuple(fields))
+
+
+class InstructionSet:
+    """`explain` says why a mnemonic is missing, as a message and a hint, if it knows."""
+
+    def __init__(
+        self,
+        encodings: Iterable[Encoding],
+        pseudos: Iterable[Pseudo] = (),
+        explain: Callable[[str], tuple[str, str] | None] = lambda _: None,
+    ) -> None:
+        self.encodings, self.pseudos, self.explain = tuple(encodings), tuple(pseudos), explain
+        self.meanings: dict[str, list[tuple[Encoding | Pseudo, int]]] = {}
+        for encoding in self.encodings:
+            for suffix, bits in (("", 0), *encoding.suffixes.items()):
+                self.meanings.setdefault(encoding.mnemonic + suffix, []).append((encoding, bits))
+        for pseudo in self.pseudos:
+            self.meanings.setdefault(pseudo.mnemonic, []).append((pseudo, 0))
+        self._forms: dict[str, list[Form]] = {}
+
+    def forms(self, mnemonic: str) -> list[Form]:
+        """Real instructions first. They are made on first use, to keep start-up short."""
+        forms = self._forms.get(mnemonic)
+        if forms is None:
+            forms = [Form(*meaning) for meaning in self.meanings.get(mnemonic, ())]
+            if forms:
+                self._forms[mnemonic] = forms
+        return forms

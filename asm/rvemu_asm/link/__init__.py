@@ -1,0 +1,1 @@
+"""Units to a program: linker scripts, placement and relocation."""

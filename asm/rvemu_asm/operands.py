@@ -1,0 +1,230 @@
+"""From an instruction's text to a plan: its words, and the expressions that they still need.
+
+A plan does not depend on the value of any symbol, so a statement that a macro repeats is read once.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from rvemu_asm.diagnostics import Problem, did_you_mean
+from rvemu_asm.encoding import Encoding, Field, Operand
+from rvemu_asm.expressions import Tree, parse
+from rvemu_asm.instruction_set import Form, InstructionSet, Pseudo
+from rvemu_asm.registers import FLOAT_REGISTERS, INTEGER_REGISTERS, REGISTERS
+from rvemu_asm.relocations import OPERATORS, field_bits, part
+from rvemu_asm.source import split_operands
+
+
+class Open(NamedTuple):
+    """An operand whose value is needed each time."""
+
+    field: Field
+    operator: str
+    tree: Tree
+    text: str
+
+
+class Step(NamedTuple):
+    word: int
+    size: int
+    operands: tuple[Open, ...]
+
+
+class Choice(NamedTuple):
+    """A pseudo-instruction whose expansion depends on its last operand."""
+
+    pseudo: Pseudo
+    texts: dict[str, str]
+    register: int
+    last: Open
+
+
+Plan: TypeAlias = bytes | list[Step] | Choice
+_Read: TypeAlias = list[tuple[Field, str, "int | Open"]]
+
+_INTEGER, _FLOAT = Operand.INTEGER_REGISTER, Operand.FLOAT_REGISTER
+_NUMBER, _TARGET = Operand.NUMBER, Operand.TARGET
+
+
+class Planner:
+    def __init__(self, instructions: InstructionSet, is_symbol: Callable[[str], bool]) -> None:
+        self.instructions, self.is_symbol = instructions, is_symbol
+        self.reusable = True  # made False by a plan that took `A0` for a register
+
+    def plan(self, mnemonic: str, operands: str) -> Plan:
+        texts = split_operands(operands)
+        forms = self.instructions.forms(mnemonic)
+        closest: tuple[int, Problem] | None = None
+        for form in forms:
+            if form.required <= len(texts) <= len(form.slots):
+                read: _Read = []
+                try:
+                    self._read(form, texts, read)
+                except Problem as problem:
+                    if closest is None or len(read) > closest[0]:
+                        closest = len(read), problem
+                else:
+                    return self._build(form, read)
+        if closest is None and not forms:
+            raise self._unknown(mnemonic)
+        problem = closest[1] if closest else _miscounted(mnemonic, forms, texts)
+        spellings = dict.fromkeys(f"{mnemonic} {form.operands}".strip() for form in forms)
+        problem.hint = problem.hint or "write " + "  or  ".join(spellings)
+        raise problem
+
+    def choose(self, choice: Choice, value: int | None, pic: bool) -> Plan:
+        pseudo, texts, register, last = choice
+        assert pseudo.choose
+        expansion = pseudo.choose(register, value, pic) or pseudo.expansion
+        if value is not None:
+            if not -1 << 32 <= value < 1 << 32:
+                raise Problem(f"{value:#x} does not fit 32 bits", last.text)
+            texts = texts | {last.field.name: str(value)}
+        return self._expand(expansion, texts)
+
+    def _read(self, form: Form, texts: list[str], read: _Read) -> None:
+        for (syntax, pattern, fields), text in zip(form.slots, texts, strict=False):
+            if pattern is None:
+                read.append((fields[0], text, self._operand(fields[0], text)))
+            elif found := pattern.fullmatch(text):
+                for field, piece in zip(fields, found.groups(), strict=True):
+                    piece = piece.strip() or "0"
+                    read.append((field, piece, self._operand(field, piece)))
+            else:
+                raise Problem(f"expected {syntax}, not {text or 'nothing'}", text)
+        for slot in form.slots[len(texts) :]:
+            read += [(field, "", field.default or 0) for field in slot.fields]
+
+    def _operand(self, field: Field, text: str) -> int | Open:
+        kind = field.kind
+        if kind is _INTEGER or kind is _FLOAT:
+            registers = INTEGER_REGISTERS if kind is _INTEGER else FLOAT_REGISTERS
+            number = registers.get(text)
+            if number is None:
+                number = self._in_any_case(text, registers.get)
+            if number is None:
+                raise Problem(f"expected {kind.value}, not {text or 'nothing'}", text)
+            if not field.low <= number <= field.high:
+                letter = "x" if kind is _INTEGER else "f"
+                span = f"{letter}{field.low}..{letter}{field.high}"
+                raise Problem(f"{text} cannot be used here, only {span}", text)
+            return number
+        if field.names:
+            number = field.names.get(text)
+            if number is None:
+                number = self._in_any_case(text, field.names.get)
+            if number is not None:
+                return number
+        if kind is _NUMBER and text in REGISTERS:
+            raise Problem(f"expected a number, not the register {text}", text)
+        if kind is not _NUMBER and kind is not _TARGET:
+            names = (
+                ", ".join(field.names) if len(field.names) < 20 else f"the names of {field.name}"
+            )
+            raise Problem(f"{text or 'nothing'} is not one of {names}", text)
+        operator, tree = _expression(text) if "%" in text else ("", parse(text))
+        if field.name == "symbol" and type(tree) is int:
+            raise Problem(f"expected a symbol, not the number {text}", text)
+        if type(tree) is int and kind is _NUMBER and not operator:
+            return tree
+        return Open(field, operator, tree, text)
+
+    def _in_any_case(self, text: str, look_up: Callable[[str], int | None]) -> int | None:
+        """GNU as would read `T0` as a symbol, so a symbol of that name wins."""
+        number = look_up(text.lower())
+        if number is None:
+            return None
+        self.reusable = False
+        return None if self.is_symbol(text) else number
+
+    def _build(self, form: Form, read: _Read) -> Plan:
+        meaning = form.meaning
+        if isinstance(meaning, Encoding):
+            return _encode(form.word, meaning.size, read)
+        texts = {field.name: text for field, text, _ in read}
+        if meaning.choose is None:
+            return self._expand(meaning.expansion, texts)
+        register, (field, text, last) = read[0][2], read[-1]
+        assert isinstance(register, int)
+        if isinstance(last, int):
+            return self.choose(
+                Choice(meaning, texts, register, Open(field, "", last, text)), last, False
+            )
+        return Choice(meaning, texts, register, last)
+
+    def _expand(self, expansion: str, texts: dict[str, str]) -> Plan:
+        if expansion.startswith(".insn "):
+            return int(expansion.split()[1], 0).to_bytes(4, "little")
+        plans = [
+            self.plan(mnemonic, operands.format_map(texts))
+            for mnemonic, operands in _templates(expansion, tuple(texts))
+        ]
+        if len(plans) == 1:
+            return plans[0]
+        steps: list[Step] = []
+        for plan in plans:
+            assert not isinstance(plan, Choice), "li and la cannot be part of an expansion"
+            if isinstance(plan, bytes):
+                plan = [Step(int.from_bytes(plan, "little"), len(plan), ())]
+            steps += plan
+        if any(step.operands for step in steps):
+            return steps
+        return b"".join(step.word.to_bytes(step.size, "little") for step in steps)
+
+    def _unknown(self, mnemonic: str) -> Problem:
+        if explained := self.instructions.explain(mnemonic):
+            return Problem(explained[0], mnemonic, explained[1])
+        return UnknownMnemonic(f"there is no instruction called {mnemonic}", mnemonic)
+
+
+class UnknownMnemonic(Problem):
+    """The assembler adds the hint, since it knows the macros too."""
+
+
+def _encode(word: int, size: int, read: _Read) -> Plan:
+    waiting = []
+    for field, text, value in read:
+        if isinstance(value, int):
+            word |= field_bits(field, value, text)
+            continue
+        if value.operator and field.width != (20 if OPERATORS[value.operator].high else 12):
+            hint = "upper parts go with lui and auipc, lower parts with 12-bit immediates"
+            raise Problem(f"%{value.operator} cannot be used in this operand", text, hint)
+        if type(value.tree) is int and value.operator in ("hi", "lo"):
+            word |= field_bits(field, part(value.operator, value.tree), text)
+        else:
+            waiting.append(value)
+    return [Step(word, size, tuple(waiting))] if waiting else word.to_bytes(size, "little")
+
+
+def _expression(text: str) -> tuple[str, Tree]:
+    """As in GNU as, an operator applies to all that follows it: %lo(a)+4 is %lo(a+4)."""
+    found = re.match(r"([\s(]*)%(\w+)", text)
+    if not found:
+        return "", parse(text)
+    if (operator := found[2].lower()) not in OPERATORS:
+        hint = did_you_mean("%" + operator, ["%" + name for name in OPERATORS])
+        raise Problem(f"there is no operator called %{operator}", "%" + found[2], hint)
+    return operator, parse(found[1] + text[found.end() :])
+
+
+@lru_cache(maxsize=1024)
+def _templates(expansion: str, names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each instruction's mnemonic, and its operands as a format string."""
+
+    def brace(word: re.Match[str]) -> str:
+        return f"{{{word[0]}}}" if word[0] in names else word[0]
+
+    parts = [instruction.strip().partition(" ") for instruction in expansion.split(";")]
+    return [(mnemonic, re.sub(r"%?\w+", brace, operands)) for mnemonic, _, operands in parts]
+
+
+def _miscounted(mnemonic: str, forms: list[Form], texts: list[str]) -> Problem:
+    counts = sorted({n for form in forms for n in range(form.required, len(form.slots) + 1)})
+    wanted = " or ".join(map(str, counts)) if counts != [0] else "no"
+    message = f"{mnemonic} takes {wanted} operand{'s' * (counts != [1])}, not {len(texts)}"
+    if len(texts) < counts[-1] and any(re.search(r"\w\s+\w", text) for text in texts):
+        return Problem(message, hint="operands are separated by commas")
+    return Problem(message)

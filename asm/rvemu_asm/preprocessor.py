@@ -1,0 +1,227 @@
+"""The C preprocessor, for .S files. A line that starts with # and reads as prose is a comment."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from rvemu_asm import limits
+from rvemu_asm.c_expressions import CParser, evaluate
+from rvemu_asm.c_macros import MacroTable, tokens_of
+from rvemu_asm.diagnostics import Fatal, Origin, Problem, Report, whole_file
+from rvemu_asm.errors import InputError
+from rvemu_asm.expressions import Tree, integer, wrap
+from rvemu_asm.source import STRING, Line, find_file, read_text, split_lines
+
+_DIRECTIVE = re.compile(r"\s*#(\s*)(\w*)\s*(.*)", re.DOTALL)
+_OPENERS = ("if", "ifdef", "ifndef")
+_ARMS = ("elif", "elifdef", "elifndef", "else")
+_OTHERS = ("define", "undef", "include", "error", "warning", "pragma", "line")
+
+# What gcc defines for -march=rv32imafd -mabi=ilp32d.
+_PREDEFINED = {
+    **dict.fromkeys(("__ASSEMBLER__", "__ELF__", "__rvemu__", "__riscv"), "1"),
+    **{f"__riscv_{name}": "1" for name in ("mul", "div", "muldiv", "atomic", "fdiv", "fsqrt")},
+    **{f"__riscv_{name}": "2000000" for name in ("i", "m", "a", "f", "d", "zicsr", "zifencei")},
+    **{"__riscv_xlen": "32", "__riscv_flen": "64", "__riscv_float_abi_double": "1"},
+    **{"__SIZEOF_POINTER__": "4", "__SIZEOF_INT__": "4", "__SIZEOF_LONG__": "4"},
+}
+
+
+def preprocess(
+    name: str, text: str, include: Sequence[str], defines: Mapping[str, str], report: Report
+) -> Iterator[Line]:
+    return _Preprocessor(include, defines, report).file(name, text, 0)
+
+
+class _Condition(NamedTuple):
+    origin: Origin
+    active: bool
+    finished: bool  # an arm has been taken, or the whole lies in skipped text
+    had_else: bool = False
+
+
+class _Expression(CParser):
+    def atom(self, token: str) -> Tree:
+        if token[0].isdigit():
+            return wrap(integer(token))
+        if len(token) == 3 and token[0] == token[2] == "'":
+            return ord(token[1])
+        if not token.isidentifier():
+            raise Problem(f"unexpected {token} in an expression", token)
+        return 0
+
+
+class _Preprocessor:
+    def __init__(self, include: Sequence[str], defines: Mapping[str, str], report: Report) -> None:
+        self.include, self.report = include, report
+        self.macros = MacroTable(frozenset(defines))
+        for name, value in (_PREDEFINED | dict(defines)).items():
+            try:
+                self.macros.define(f"{name} {value}")
+            except Problem as problem:
+                report.error(problem, whole_file(f"-D {name}"))
+        self.once: set[str] = set()
+        self.lines = 0
+
+    def file(self, name: str, text: str, depth: int) -> Iterator[Line]:
+        conditions: list[_Condition] = []
+        spaced_conditions = bool(re.search(r"(?m)^[ \t]*#[ \t]+endif\b", text))
+        self.lines += text.count("\n") + 10
+        lines = _logical_lines(text)
+        for number, written, line in lines:
+            active = not conditions or conditions[-1].active
+            found = _DIRECTIVE.match(line) if "#" in line else None
+            column = len(written) - len(written.lstrip())
+            origin: Origin = (written.strip(), (name, number, column, written)), None
+            self.macros.place = name, number
+            try:
+                if not found:
+                    if active:
+                        expanded = self.macros.expand_line(line, (later[2] for later in lines))
+                        yield name, number, written, expanded
+                    continue
+                spaced, word, rest = found[1], found[2], found[3].strip()
+                if word in (*_OPENERS, *_ARMS, "endif"):
+                    if not spaced or (spaced_conditions and not _is_prose(word, rest)):
+                        self._conditional(word, rest, conditions, origin)
+                elif active and word in _OTHERS:
+                    if not spaced or not _is_prose(
+                        word, rest, spaced_conditions or bool(conditions)
+                    ):
+                        yield from self._directive(word, rest, origin, depth)
+            except Problem as problem:
+                self.report.error(problem, origin)
+            except RecursionError:
+                self.report.error(Fatal("these macro calls are nested too deeply"), origin)
+        for condition in conditions:
+            self.report.error(Problem("this #if has no #endif"), condition.origin)
+
+    def _conditional(
+        self, word: str, rest: str, conditions: list[_Condition], origin: Origin
+    ) -> None:
+        if word in _OPENERS:
+            skipped = bool(conditions) and not conditions[-1].active
+            conditions.append(_Condition(origin, False, skipped))
+        elif not conditions:
+            raise Problem(f"this #{word} has no #if")
+        elif word == "endif":
+            conditions.pop()
+            return
+        current = conditions[-1]
+        if current.had_else:
+            raise Problem(f"this #{word} follows the #else of the #if", see=current.origin)
+        holds = not current.finished and (word == "else" or self._holds(word, rest))
+        conditions[-1] = _Condition(
+            current.origin, holds, current.finished or holds, word == "else"
+        )
+
+    def _holds(self, word: str, rest: str) -> bool:
+        if word.endswith("def"):
+            if not rest:
+                raise Problem(f"#{word} needs a name")
+            return (rest.split()[0] in self.macros) != word.endswith("ndef")
+        rest = re.sub(
+            r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))",
+            lambda found: f" {int((found[1] or found[2]) in self.macros)} ",
+            rest,
+        )
+        rest = re.sub(r'\b__has_include\s*\(\s*["<]([^">]*)[">]\s*\)', self._has_include, rest)
+        tokens = [t for t in tokens_of(self.macros.expand_line(rest, iter(()))) if t.strip()]
+        return bool(evaluate(_Expression(tokens).whole(), lambda _: 0))
+
+    def _has_include(self, found: re.Match[str]) -> str:
+        try:
+            find_file(found[1], self.macros.place[0], self.include)
+        except Problem:
+            return " 0 "
+        return " 1 "
+
+    def _directive(self, word: str, rest: str, origin: Origin, depth: int) -> Iterator[Line]:
+        if word == "define":
+            self.macros.define(rest)
+        elif word == "undef":
+            self.macros.pop(rest, None)
+        elif word == "error":
+            raise Problem(rest or "#error")
+        elif word == "warning":
+            self.report.warning(Problem(rest or "#warning"), origin)
+        elif word == "pragma" and rest == "once":
+            self.once.add(os.path.realpath(self.macros.place[0]))
+        elif word == "include":
+            yield from self._include(rest, depth)
+
+    def _include(self, rest: str, depth: int) -> Iterator[Line]:
+        spelt = rest if rest[:1] in '"<' else self.macros.expand_line(rest, iter(())).strip()
+        named = re.match(r'"([^"]+)"|<([^>]+)>', spelt)
+        if not named:
+            raise Problem('expected #include "FILE" or #include <FILE>', rest)
+        path = find_file(named[1] or named[2], self.macros.place[0], self.include)
+        if depth >= limits.NESTING:
+            raise Fatal(f"includes nest deeper than the limit of {limits.NESTING}")
+        if self.lines > limits.STATEMENTS:
+            raise Fatal(f"includes expand past the limit of {limits.STATEMENTS:,} lines")
+        if os.path.realpath(path) not in self.once:
+            try:
+                text = read_text(path)
+            except InputError as error:
+                raise Fatal(f"{path}: {error.message}", rest) from None
+            yield from self.file(path, text, depth + 1)
+
+
+def _is_prose(word: str, rest: str, in_conditional: bool = False) -> bool:
+    """Whether `# word rest`, with its blank after the #, is a comment and not a directive."""
+    if word in ("else", "endif"):
+        return bool(rest)
+    if word in ("if", "elif"):
+        return bool(re.search(r"\w\s+\w|[:;.]\s*$", re.sub(r"\bdefined\b", "", rest))) or not rest
+    if word == "include":
+        return not rest.startswith(('"', "<"))
+    if word == "define":
+        return not re.match(r"\w+\(|[a-z\d]*[A-Z_]", rest)
+    if word in ("error", "warning"):
+        return not in_conditional or not (rest.startswith('"') or rest[:1].isupper())
+    return not rest.isidentifier()
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each line's number and text as written, and with continuations joined and comments gone."""
+    lines = enumerate(split_lines(text), 1)
+    for number, written in lines:
+        line = written
+        if line.rstrip().endswith("\\"):
+            parts = []
+            while line.rstrip().endswith("\\"):
+                parts.append(line.rstrip()[:-1])
+                line = next(lines, (0, ""))[1]
+            line = "".join(parts) + line
+        if "/" in line:
+            line = _without_comments(line, (later for _, later in lines))
+        if line:
+            yield number, written, line
+
+
+def _without_comments(line: str, rest: Iterator[str]) -> str:
+    """A /* inside an assembler comment opens nothing, unless the line is a directive."""
+    directive = _DIRECTIVE.match(line)
+    is_directive = directive and directive[2] in (*_OPENERS, *_ARMS, "endif", *_OTHERS)
+    marks = re.compile(rf"{STRING}|'\\?.'|//|/\*" + ("" if is_directive else "|#"))
+    kept, at = [], 0
+    while mark := marks.search(line, at):
+        if mark[0] in ("//", "#"):
+            return "".join(kept) + line[at : mark.start()]
+        if mark[0] != "/*":
+            kept.append(line[at : mark.end()])
+            at = mark.end()
+            continue
+        kept.append(line[at : mark.start()])
+        start, at = mark.start(), mark.end()
+        while (end := line.find("*/", at)) < 0:
+            if (following := next(rest, None)) is None:
+                return "".join(kept) + "/*"  # the assembler reports it
+            line, start, at = following, 0, 0
+        at = end + 2
+        kept.append(" " * (at - start))
+        while line.rstrip().endswith("\\"):
+            line = line.rstrip()[:-1] + next(rest, "")
+    return "".join(kept) + line[at:]
