@@ -53,7 +53,7 @@ class Build:
         defines: Mapping[str, str] | None = None,
     ) -> None:
         self.report, self.include = Report(), include
-        with _collector_paused():
+        with collector_paused():
             self.units = [self._assemble(source, instructions, defines or {}) for source in sources]
 
     def _assemble(
@@ -68,9 +68,17 @@ class Build:
         assembler = Assembler(source.name, instructions, self.include, self.report)
         return assembler.assemble(statements(lines, self.report), defines)
 
+    def add_line_tables(self) -> None:
+        """Give each unit its DWARF. Doing so again changes nothing."""
+        from rvemu_asm.elf.dwarf import add_line_tables
+
+        self.report.check()
+        for unit in self.units:
+            add_line_tables(unit)
+
     def link(self, script: Source) -> Linker:
         """Linking goes ahead after errors, to report undefined symbols along with them."""
-        with _collector_paused():
+        with collector_paused():
             commands = parse_script(script.name, script.text, self.include, self.report)
             linker = Linker(self.units, commands, self.report)
         self.report.check()
@@ -78,7 +86,7 @@ class Build:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Nearly all that is made here stays alive, so looking for garbage only costs time."""
     was_on = gc.isenabled()
     gc.disable()

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from rvemu_asm.diagnostics import printable
 from rvemu_asm.encoding import Encoding, Field, Operand
-from rvemu_asm.image import Symbol
+from rvemu_asm.image import Span, Symbol
 from rvemu_asm.instruction_set import InstructionSet, Pseudo
 from rvemu_asm.registers import FLOAT_NAMES, INTEGER_NAMES
 from rvemu_asm.source import NAME_CHARACTER
@@ -15,15 +14,6 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 _COMMENT_COLUMN = 44
 
 NameOf = Callable[[int], str]  # from a target's distance to its spelling
-
-
-class Span(NamedTuple):
-    """The contents of a section."""
-
-    name: str
-    address: int
-    data: bytes
-    executable: bool
 
 
 class Disassembler:

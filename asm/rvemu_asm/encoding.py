@@ -111,6 +111,12 @@ class Encoding:
     def __repr__(self) -> str:
         return f"Encoding({self.syntax!r})"
 
+    @property
+    def spellings(self) -> dict[str, int]:
+        """The mnemonic with each of its suffixes or none, and the word that each starts from."""
+        endings = {"": 0, **self.suffixes}
+        return {self.mnemonic + ending: self.match | bits for ending, bits in endings.items()}
+
     def encode(self, *values: int) -> int:
         word = self.match
         for field, value in zip(self.fields, values, strict=True):

@@ -12,5 +12,5 @@ class InputError(Error):
         super().__init__(f"{where}: error: {message}")
         self.message, self.where = message, where
 
-    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return InputError, (self.message, self.where)

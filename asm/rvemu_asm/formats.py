@@ -1,4 +1,4 @@
-"""Memory images for other tools: flat binary, and hex words as Verilog's $readmemh reads them."""
+"""Memory images for other tools: flat binary, hex words for Verilog's $readmemh, and Intel hex."""
 
 from collections.abc import Iterator, Sequence
 
@@ -27,10 +27,7 @@ def flat_binary(segments: Sequence[Segment], name: str) -> bytes:
 
 def hex_words(segments: Sequence[Segment], name: str) -> bytes:
     """One 32-bit word a line. After a gap, @ gives the next word's index from the first word."""
-    if sum(segment.size for segment in segments) * 9 // 4 > limits.OUTPUT_BYTES:
-        raise InputError(
-            f"the hex file would pass the limit of {limits.OUTPUT_BYTES >> 20} MiB", name
-        )
+    _check_text_size(segments, name)
     parts, first = [], None
     for start, data in _word_runs(segments):
         if first is not None:
@@ -55,3 +52,31 @@ def _word_runs(segments: Sequence[Segment]) -> Iterator[tuple[int, bytearray]]:
         run[at : at + len(segment.data)] = segment.data
     if run:
         yield start, run
+
+
+def intel_hex(segments: Sequence[Segment], name: str) -> bytes:
+    """Records of up to 16 bytes, at their load addresses."""
+    _check_text_size(segments, name)
+    lines, upper = [], 0
+    for segment in sorted(segments, key=lambda segment: segment.load_address):
+        data, at = segment.data.ljust(segment.size, b"\0"), 0
+        while at < len(data):
+            address = segment.load_address + at
+            if address >> 16 != upper:
+                upper = address >> 16
+                lines.append(_record(4, 0, upper.to_bytes(2, "big")))
+            size = 16 - address % 16
+            lines.append(_record(0, address & 0xFFFF, data[at : at + size]))
+            at += size
+    return "".join([*lines, _record(1, 0, b"")]).encode()
+
+
+def _record(kind: int, address: int, data: bytes) -> str:
+    body = bytes([len(data), address >> 8, address & 0xFF, kind]) + data
+    return f":{body.hex().upper()}{-sum(body) & 0xFF:02X}\n"
+
+
+def _check_text_size(segments: Sequence[Segment], name: str) -> None:
+    if sum(segment.size for segment in segments) * 3 > limits.OUTPUT_BYTES:
+        limit = limits.OUTPUT_BYTES >> 20
+        raise InputError(f"the hex file would pass the limit of {limit} MiB", name)

@@ -20,14 +20,14 @@ def gnu_macros(encodings: Iterable[Encoding], title: str, taken: Iterable[str] =
     tables: dict[str, Mapping[str, int]] = {"x": INTEGER_REGISTERS, "f": FLOAT_REGISTERS}
     seen, macros = set(taken), []
     for encoding in encodings:
-        for suffix, bits in (("", 0), *encoding.suffixes.items()):
-            if (name := encoding.mnemonic + suffix) in seen:
+        for name, word in encoding.spellings.items():
+            if name in seen:
                 macros.append(
                     f"\n# {encoding.syntax} has no macro: {name} has another meaning too."
                 )
             else:
                 seen.add(name)
-                macros += _macro(name, encoding, encoding.match | bits, tables)
+                macros += _macro(name, encoding, word, tables)
     names = [
         "; ".join(f".set {_PREFIX}.{table}.{name}, {number}" for name, number in items[at : at + 3])
         for table, items in ((table, list(numbers.items())) for table, numbers in tables.items())
@@ -53,7 +53,7 @@ def _macro(
         yield ".endm"
         return
     if re.search(r"[^\w\s,]", encoding.operands):
-        yield f"# A macro cannot take that apart, so write {name} {', '.join(f.name for f in fields)}"
+        yield "# A macro cannot take that apart, so the operands have only commas between them."
     yield f".macro {name} {', '.join(map(_parameter, fields))}".rstrip()
     terms = [f"{word:#x}"]
     for field in fields:
@@ -69,6 +69,10 @@ def _macro(
         ]
     yield f"    {'.word' if encoding.size == 4 else '.half'} " + " | ".join(terms)
     yield ".endm"
+
+
+def _refuse(condition: str, message: str) -> str:
+    return f'{condition}; .error "{message}"; .endif'
 
 
 def _parameter(field: Field) -> str:
@@ -89,7 +93,7 @@ def _evaluate(
         yield f".set {value}, {given}" + "; .endif" * len(field.names)
         wrong = f"{value} < {field.low} || {value} > {field.high}"
         wrong += f" || ({value} - {field.bias}) % {1 << field.shift}" if field.shift else ""
-        yield f'.if {wrong}; .error "{mnemonic}: {field.name} must be {field.low}..{field.high}"; .endif'
+        yield _refuse(f".if {wrong}", f"{mnemonic}: {field.name} must be {field.low}..{field.high}")
         return
     table = {Operand.INTEGER_REGISTER: "x", Operand.FLOAT_REGISTER: "f"}.get(field.kind)
     if table is None:
@@ -98,5 +102,5 @@ def _evaluate(
         )
         tables[table] = field.names
     symbol = f"{_PREFIX}.{table}.{given}"
-    yield f'.ifndef {symbol}; .error "{mnemonic}: {given} is not {field.kind.value} for {field.name}"; .endif'
+    yield _refuse(f".ifndef {symbol}", f"{mnemonic}: {field.name} cannot be {given}")
     yield f".set {value}, {symbol}"

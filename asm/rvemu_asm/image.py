@@ -23,6 +23,15 @@ class Segment(NamedTuple):
     executable: bool
 
 
+class Span(NamedTuple):
+    """The contents of a section."""
+
+    name: str
+    address: int
+    data: bytes
+    executable: bool
+
+
 class Symbol(NamedTuple):
     address: int
     size: int = 0  # 0 if the source gave none

@@ -44,12 +44,12 @@ class Slot(NamedTuple):
 class Form:
     """One way to write a mnemonic's operands."""
 
-    def __init__(self, meaning: Encoding | Pseudo, suffix_bits: int = 0) -> None:
-        self.meaning = meaning
+    def __init__(self, meaning: Encoding | Pseudo, word: int) -> None:
+        self.meaning, self.word = meaning, word
         self.operands = meaning.syntax.partition(" ")[2]
         if isinstance(meaning, Encoding):
             fields = {field.name: field for field in meaning.fields}
-            self.word = meaning.match | suffix_bits
+
         else:
             fields = {name: _pseudo_field(name) for name in re.findall(_FIELD_NAME, self.operands)}
         parts = self.operands.split(",") if self.operands else []
@@ -100,8 +100,8 @@ class InstructionSet:
         self.encodings, self.pseudos, self.explain = tuple(encodings), tuple(pseudos), explain
         self.meanings: dict[str, list[tuple[Encoding | Pseudo, int]]] = {}
         for encoding in self.encodings:
-            for suffix, bits in (("", 0), *encoding.suffixes.items()):
-                self.meanings.setdefault(encoding.mnemonic + suffix, []).append((encoding, bits))
+            for spelling, word in encoding.spellings.items():
+                self.meanings.setdefault(spelling, []).append((encoding, word))
         for pseudo in self.pseudos:
             self.meanings.setdefault(pseudo.mnemonic, []).append((pseudo, 0))
         self._forms: dict[str, list[Form]] = {}

@@ -144,8 +144,8 @@ def lay_out(unit: Unit, report: Report) -> None:
                 except Problem as problem:
                     report.error(problem, fragment.tail.origin)
         if section.size > limits.SECTION_BYTES:
-            problem = Fatal(f"section {section.name} is larger than the 4 GiB address space")
-            report.error(problem, section.origin or whole_file(unit.name))
+            too_large = Fatal(f"section {section.name} is larger than the 4 GiB address space")
+            report.error(too_large, section.origin or whole_file(unit.name))
         fixups, section.fixups = section.fixups, []
         highs = {fixup.place for fixup in fixups if fixup.operator.endswith("pcrel_hi")}
         for fixup in fixups:

@@ -185,7 +185,8 @@ def _argument(text: str, at: int, evaluate: Evaluate | None) -> tuple[str, int]:
 
 def _bracketed(text: str, at: int) -> tuple[str, int]:
     """An .altmacro string: <like this>, where ! takes the next character as it is."""
-    depth, kept = 0, []
+    kept: list[str] = []
+    depth = 0
     for piece in re.compile(r"!?.").finditer(text, at):
         depth += (piece[0] == "<") - (piece[0] == ">")
         if depth == 0:

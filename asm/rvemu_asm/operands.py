@@ -69,10 +69,10 @@ class Planner:
                     return self._build(form, read)
         if closest is None and not forms:
             raise self._unknown(mnemonic)
-        problem = closest[1] if closest else _miscounted(mnemonic, forms, texts)
+        fault = closest[1] if closest else _miscounted(mnemonic, forms, texts)
         spellings = dict.fromkeys(f"{mnemonic} {form.operands}".strip() for form in forms)
-        problem.hint = problem.hint or "write " + "  or  ".join(spellings)
-        raise problem
+        fault.hint = fault.hint or "write " + "  or  ".join(spellings)
+        raise fault
 
     def choose(self, choice: Choice, value: int | None, pic: bool) -> Plan:
         pseudo, texts, register, last = choice

@@ -82,14 +82,12 @@ class _Preprocessor:
                         yield name, number, written, expanded
                     continue
                 spaced, word, rest = found[1], found[2], found[3].strip()
+                nested = spaced_conditions or bool(conditions)
                 if word in (*_OPENERS, *_ARMS, "endif"):
                     if not spaced or (spaced_conditions and not _is_prose(word, rest)):
                         self._conditional(word, rest, conditions, origin)
-                elif active and word in _OTHERS:
-                    if not spaced or not _is_prose(
-                        word, rest, spaced_conditions or bool(conditions)
-                    ):
-                        yield from self._directive(word, rest, origin, depth)
+                elif active and word in _OTHERS and not (spaced and _is_prose(word, rest, nested)):
+                    yield from self._directive(word, rest, origin, depth)
             except Problem as problem:
                 self.report.error(problem, origin)
             except RecursionError:
@@ -206,7 +204,8 @@ def _without_comments(line: str, rest: Iterator[str]) -> str:
     directive = _DIRECTIVE.match(line)
     is_directive = directive and directive[2] in (*_OPENERS, *_ARMS, "endif", *_OTHERS)
     marks = re.compile(rf"{STRING}|'\\?.'|//|/\*" + ("" if is_directive else "|#"))
-    kept, at = [], 0
+    kept: list[str] = []
+    at = 0
     while mark := marks.search(line, at):
         if mark[0] in ("//", "#"):
             return "".join(kept) + line[at : mark.start()]

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 from rvemu_asm import limits
@@ -17,6 +18,7 @@ NAME_CHARACTER = r"[^\s\x00-#%-\-/:-@\[-^`{-\x7f]"
 STRING = r'"(?:[^"\\]|\\.)*+"'
 CHARACTER_ESCAPES = {"b": 8, "f": 12, "n": 10, "r": 13, "t": 9, "v": 11}
 
+_ELF_MAGIC = b"\x7fELF"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -41,12 +43,23 @@ def read_bytes(path: str, limit: int = limits.SOURCE_BYTES) -> bytes:
     return data
 
 
+def is_elf(path: str) -> bool:
+    """Only a regular file is looked into: what is read from a pipe cannot be read again."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(4) == _ELF_MAGIC
+    return False
+
+
 def read_text(path: str) -> str:
     """Bytes that are not UTF-8 are kept, so that a string holds what the file held."""
     data = read_bytes(path)
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return data.decode(encoding, "replace")
+    if data.startswith(_ELF_MAGIC):
+        raise InputError("this is an ELF file; only source files are assembled and linked", path)
     if b"\0" in data[:4096]:
         raise InputError("this is not text in UTF-8, or in UTF-16 with a byte-order mark", path)
     return data.decode("utf-8", "surrogateescape")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
     Test = Callable[[Assembler, str], bool]
 
+_RELATIONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _REPEATS = (".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc")
 
 
@@ -58,9 +59,7 @@ def _opposite(test: Test) -> Test:
 
 _TESTS: dict[str, Test] = {
     ".if": _against_zero(operator.ne),
-    **{
-        f".if{name}": _against_zero(getattr(operator, name)) for name in ["eq", "ne", "lt", "le", "gt", "ge"]
-    },
+    **{f".if{name}": _against_zero(getattr(operator, name)) for name in _RELATIONS},
     ".ifdef": _defined,
     ".ifndef": _opposite(_defined),
     ".ifnotdef": _opposite(_defined),

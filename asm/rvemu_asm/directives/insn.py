@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from rvemu_asm.assembler import Assembler
 
 # The major opcodes in order; - marks those of longer instructions.
-_MAJOR = """LOAD LOAD_FP CUSTOM_0 MISC_MEM OP_IMM AUIPC OP_IMM_32 - STORE STORE_FP CUSTOM_1 AMO OP LUI
-OP_32 - MADD MSUB NMSUB NMADD OP_FP OP_V CUSTOM_2 - BRANCH JALR - JAL SYSTEM - CUSTOM_3"""
+_MAJOR = """LOAD LOAD_FP CUSTOM_0 MISC_MEM OP_IMM AUIPC OP_IMM_32 - STORE STORE_FP CUSTOM_1 AMO OP
+LUI OP_32 - MADD MSUB NMSUB NMADD OP_FP OP_V CUSTOM_2 - BRANCH JALR - JAL SYSTEM - CUSTOM_3"""
 _OPCODES = {name: 4 * index + 3 for index, name in enumerate(_MAJOR.split()) if name != "-"}
 
 

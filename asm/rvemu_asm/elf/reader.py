@@ -2,16 +2,17 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rvemu_asm import limits
-from rvemu_asm.disassembler import Span
+from rvemu_asm.diagnostics import Diagnostic
 from rvemu_asm.elf import call_chains, records
 from rvemu_asm.errors import InputError
-from rvemu_asm.image import Image, Segment, Symbol
+from rvemu_asm.image import Image, Segment, Span, Symbol
 from rvemu_asm.line_table import LineTable, Row
 from rvemu_asm.objects import ALLOC, EXECUTE, NOBITS, THREAD_LOCAL
+from rvemu_asm.source import read_bytes
 
 _MOST_SYMBOLS = 1 << 20
 _LONGEST_NAME = 4096
@@ -20,6 +21,7 @@ _LONGEST_NAME = 4096
 class ElfFile:
     def __init__(self, name: str, data: bytes) -> None:
         self.name, self.data = name, data
+        self.warnings: Sequence[Diagnostic] = ()
         if data[4:6] != records.IDENTITY[4:6] and len(data) > 5:
             what = "a 64-bit" if data[4] == 2 else "not a 32-bit little-endian"
             raise self._refuse(
@@ -37,6 +39,19 @@ class ElfFile:
         named = header.names_section < len(self.sections)
         names = self._contents(self.sections[header.names_section]) if named else b""
         self.section_names = [_string(names, section.name_at) for section in self.sections]
+
+    @staticmethod
+    def from_file(path: str) -> "ElfFile":
+        return ElfFile(path, read_bytes(path, limits.OUTPUT_BYTES))
+
+    def elf(self) -> bytes:
+        return self.data
+
+    def stored(self) -> list[Segment]:
+        return [s._replace(size=len(s.data)) for s in self.image().segments if s.data]
+
+    def listing(self) -> str:
+        raise self._refuse("an ELF file has no listing; disassemble it")
 
     def _refuse(self, message: str) -> InputError:
         return InputError(message, self.name)

@@ -29,7 +29,9 @@ _SECTIONS = """
     *(.fini_array) PROVIDE(__fini_array_end = .);
   } > main
   .got : { *(.got) } > main
-  .sdata : { PROVIDE(__global_pointer$ = . + 0x800); *(.srodata .srodata.*) *(.sdata .sdata.*) } > main
+  .sdata : {
+    PROVIDE(__global_pointer$ = . + 0x800); *(.srodata .srodata.*) *(.sdata .sdata.*)
+  } > main
   .sbss : { PROVIDE(_edata = .); PROVIDE(__bss_start = .); *(.sbss .sbss.*) } > main
   .bss : { *(.bss .bss.*) *(COMMON) } > main
   .end : { PROVIDE(__BSS_END__ = .); PROVIDE(_end = .); PROVIDE(end = .); } > main

@@ -345,9 +345,7 @@ class Linker:
             )
             for symbol, value in self.symbols()
         }
-        segments = [
-            s for placed in self.outputs if placed.occupies_memory for s in _segments(placed)
-        ]
+        segments = [segment for placed in self.outputs for segment in placed.segments()]
         return image.Image(name, self.entry, segments, symbols, LineTable(self.line_rows).at)
 
 
@@ -356,17 +354,3 @@ _TABLES = (".eh_frame", ".gcc_except_table")
 
 class _Discarded(Problem):
     """A symbol's section is not in the output."""
-
-
-def _segments(placed: Placed) -> Iterator[image.Segment]:
-    """A long run of zeros ends a segment, so that it is never stored."""
-    chunks = placed.chunks
-    if not chunks or chunks[0][0]:
-        chunks = [(0, bytearray()), *chunks]
-    ends = [offset for offset, _ in chunks[1:]] + [placed.size]
-    load = placed.address if placed.kind == NOBITS else placed.load_address
-    for (offset, data), end in zip(chunks, ends, strict=True):
-        executable = bool(placed.flags & EXECUTE)
-        yield image.Segment(
-            load + offset, placed.address + offset, bytes(data), end - offset, executable
-        )

@@ -1,10 +1,12 @@
 """Running a script's commands, which gives every section its address."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from rvemu_asm.c_expressions import evaluate
 from rvemu_asm.diagnostics import Fatal, Origin, Problem, Report, whole_file
 from rvemu_asm.expressions import Tree
+from rvemu_asm.image import Segment
 from rvemu_asm.layout import repeated
 from rvemu_asm.link.commands import Assertion, Assignment, Command, Datum, Inputs, Output, Region
 from rvemu_asm.link.matching import Members
@@ -48,6 +50,19 @@ class Placed:
         """.tbss only says how large each thread's copy is."""
         is_template = self.flags & TLS and self.kind == NOBITS
         return bool(self.flags & ALLOC and self.size and not is_template)
+
+    def segments(self) -> Iterator[Segment]:
+        """A long run of zeros ends a segment, so that it is never stored."""
+        if not self.occupies_memory:
+            return
+        chunks = self.chunks
+        if not chunks or chunks[0][0]:
+            chunks = [(0, bytearray()), *chunks]
+        ends = [offset for offset, _ in chunks[1:]] + [self.size]
+        load = self.address if self.kind == NOBITS else self.load_address
+        is_code = bool(self.flags & EXECUTE)
+        for (offset, data), end in zip(chunks, ends, strict=True):
+            yield Segment(load + offset, self.address + offset, bytes(data), end - offset, is_code)
 
     def script_bytes(self) -> list[tuple[int, bytes]]:
         return [
@@ -120,8 +135,8 @@ class Placement:
             self._origin = command.origin
             if isinstance(command, Region):
                 start, length = self._value(command.start), self._value(command.length)
-                memory = self._memories.get(command.name)
-                if not memory or (memory.start, memory.length) != (start, length):
+                known = self._memories.get(command.name)
+                if not known or (known.start, known.length) != (start, length):
                     self._memories[command.name] = _Memory(command, start, length)
             elif isinstance(command, Output):
                 self._place(command)
@@ -261,7 +276,7 @@ class Placement:
         loaded = [(p.load_address, p) for _, p in running if p.kind != NOBITS]
         for spans in (running, loaded):
             spans.sort(key=lambda span: span[0])
-            for (start, first), (next_start, second) in zip(spans, spans[1:], strict=False):
+            for (start, first), (next_start, second) in pairwise(spans):
                 if start + first.size > next_start:
                     message = (
                         f"section {second.name} at {next_start:#x} overlaps section {first.name}, "

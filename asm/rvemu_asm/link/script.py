@@ -152,7 +152,8 @@ class _Reader:
         return found
 
     def expression(self) -> Tree:
-        start, tokens, ends = self.at, [], []
+        tokens: list[str] = []
+        start, ends = self.at, []
         while len(tokens) < 4 * limits.EXPRESSION_OPERATORS and self.more():
             if not (token := _TOKEN.match(self.text, self.at)) or token[0] == "=":
                 break

@@ -1,0 +1,56 @@
+"""A machine's instructions, as the assembler and the disassembler take them."""
+
+import re
+
+from rvemu.isa.table import EXTENSIONS
+from rvemu.machines import MachineSpec
+
+from rvemu.isa.pseudo import PSEUDOS
+from rvemu_asm.encoding import Encoding
+from rvemu_asm.instruction_set import InstructionSet
+
+# A core may be built without these, and programs issue them to find out.
+_ALWAYS_ASSEMBLED = ("fdiv.", "fsqrt.", "vfdiv.", "vfsqrt.")
+_STANDARD = ("i", "m", "a", "f", "d", "c", "fdiv", "ddiv", "system", "zicsr", "zifencei")
+_RV64_ONLY = (
+    r"ld|sd|lwu|(add|sub|neg|mul|divu?|remu?|addi|s[lr][la]i?)w|sext\.w|zext\.w|fmv\.(x\.d|d\.x)"
+    r"|fcvt\.(lu?\.\w|\w\.lu?)|(lr|sc|amo[a-z]+)\.d(\.\w+)?"
+)
+
+
+def instruction_set(spec: MachineSpec) -> InstructionSet:
+    def explain(mnemonic: str) -> tuple[str, str] | None:
+        owners = [
+            name
+            for name, extension in EXTENSIONS.items()
+            if any(mnemonic in op.encoding.spellings for op in extension.ops)
+        ]
+        if owners:
+            hint = f"it needs the extension {' or '.join(owners)}; choose a machine with --machine"
+            return f"{mnemonic} is not an instruction of the machine {spec.name}", hint
+        if re.fullmatch(_RV64_ONLY, mnemonic):
+            return f"{mnemonic} exists only on RV64", "this machine's registers have 32 bits"
+        return None
+
+    present = set(spec.extensions)
+    encodings = [
+        op.encoding
+        for name, extension in EXTENSIONS.items()
+        for op in extension.ops
+        if name in present or op.encoding.mnemonic.startswith(_ALWAYS_ASSEMBLED)
+    ]
+    return InstructionSet(encodings, PSEUDOS, explain)
+
+
+def encodings_by_origin(spec: MachineSpec) -> tuple[list[Encoding], list[Encoding]]:
+    """The machine's standard instructions, which GNU as has too, and its custom ones."""
+    standard: list[Encoding] = []
+    custom: list[Encoding] = []
+    for name, extension in EXTENSIONS.items():
+        if name in spec.extensions:
+            (standard if name in _STANDARD else custom).extend(op.encoding for op in extension.ops)
+    return standard, custom
+
+
+def float_abi(spec: MachineSpec) -> str:
+    return "ilp32d" if "d" in spec.extensions else "ilp32f" if "f" in spec.extensions else "ilp32"

@@ -1,0 +1,165 @@
+"""Programs: assembled from source, or loaded from an ELF file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from rvemu.api.files import PathLike, write_whole
+from rvemu.machines import DEFAULT_MACHINE, MachineLike, MachineSpec, load_machine
+
+from rvemu.api.instructions import float_abi, instruction_set
+from rvemu_asm.diagnostics import AssemblyError, Diagnostic
+from rvemu_asm.errors import InputError
+from rvemu_asm.image import Image, Symbol
+from rvemu_asm.source import is_elf
+
+if TYPE_CHECKING:
+    from rvemu_asm.build import Build, Source
+    from rvemu_asm.outputs import Contents
+
+__all__ = ["AssemblyError", "Program", "assemble", "load"]
+
+Defines: TypeAlias = Mapping[str, int | str] | None
+
+FORMATS = ("elf", "bin", "hex", "ihex")
+
+
+class Program:
+    """A linked program, ready for a machine to load. `assemble` and `load` make one."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self.image: Image = contents.image()
+        self.warnings: tuple[Diagnostic, ...] = tuple(contents.warnings)
+
+    def __repr__(self) -> str:
+        return f"<Program {self.image.name!r}, entry {self.entry:#x}>"
+
+    @property
+    def entry(self) -> int:
+        return self.image.entry
+
+    @property
+    def symbols(self) -> Mapping[str, Symbol]:
+        """Each has an `address` and a `size`. The address of a constant is its value."""
+        return self.image.symbols
+
+    def to_bytes(self, format: str = "elf") -> bytes:
+        """The contents of a file in one of the formats elf, bin, hex and ihex."""
+        from rvemu_asm import formats
+
+        if format not in FORMATS:
+            raise InputError(f"there is no format called {format}; they are {', '.join(FORMATS)}")
+        if format == "elf":
+            return self._contents.elf()
+        write = {"bin": formats.flat_binary, "hex": formats.hex_words, "ihex": formats.intel_hex}
+        return write[format](self._contents.stored(), self.image.name)
+
+    def save(self, path: PathLike, format: str = "elf") -> None:
+        write_whole(path, self.to_bytes(format))
+
+    def listing(self) -> str:
+        """Each statement beside its address and bytes. Only an assembled program has one."""
+        return self._contents.listing()
+
+
+def assemble(
+    source: str | os.PathLike[str] | Sequence[PathLike],
+    machine: MachineLike = DEFAULT_MACHINE,
+    *,
+    name: str = "<source>",
+    include: Iterable[PathLike] = (),
+    defines: Defines = None,
+    script: PathLike | None = None,
+) -> Program:
+    """Assemble and link text (a str), a file (a Path), or a list of files.
+
+    `name` is what messages call the text. `include` gives folders to search, `defines` gives
+    symbols and preprocessor macros, and `script` is the path of a linker script.
+    Raises `AssemblyError` with all of the source's errors.
+    """
+    from rvemu_asm.build import Source
+
+    if isinstance(source, str):
+        sources = [Source.from_text(source, name)]
+    else:
+        sources = [Source.from_file(path) for path in _paths(source)]
+    return Program(_link(sources, load_machine(machine), include, defines, script))
+
+
+def load(
+    path: PathLike | Sequence[PathLike],
+    machine: MachineLike = DEFAULT_MACHINE,
+    *,
+    include: Iterable[PathLike] = (),
+    defines: Defines = None,
+    script: PathLike | None = None,
+) -> Program:
+    """Load an ELF executable, or assemble one or more source files."""
+    return Program(load_contents(_paths(path), machine, include, defines, script))
+
+
+def load_contents(
+    paths: Sequence[str],
+    machine: MachineLike,
+    include: Iterable[PathLike],
+    defines: Defines,
+    script: PathLike | None,
+) -> Contents:
+    if len(paths) == 1 and is_elf(paths[0]):
+        from rvemu_asm.elf.reader import ElfFile
+
+        return ElfFile.from_file(paths[0])
+    from rvemu_asm.build import Source
+
+    sources = [Source.from_file(path) for path in paths]
+    return _link(sources, load_machine(machine), include, defines, script)
+
+
+def _link(
+    sources: Sequence[Source],
+    spec: MachineSpec,
+    include: Iterable[PathLike],
+    defines: Defines,
+    script: PathLike | None,
+) -> Contents:
+    from rvemu_asm.build import Source
+    from rvemu_asm.outputs import Linked
+
+    rules = _default_script(spec) if script is None else Source.from_file(os.fspath(script))
+    return Linked(build_units(sources, spec, include, defines), rules, float_abi(spec))
+
+
+def build_units(
+    sources: Sequence[Source], spec: MachineSpec, include: Iterable[PathLike], defines: Defines
+) -> Build:
+    from rvemu_asm.build import Build
+
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    texts = {key: str(int(v) if isinstance(v, int) else v) for key, v in (defines or {}).items()}
+    return Build(sources, instruction_set(spec), [os.fspath(folder) for folder in folders], texts)
+
+
+def _paths(given: PathLike | Sequence[PathLike]) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    if not paths:
+        raise InputError("there is no file to assemble")
+    return [os.fspath(path) for path in paths]
+
+
+def _default_script(spec: MachineSpec) -> Source:
+    """Code and data go to main memory, or to the scratchpad of a machine that has no other."""
+    from rvemu_asm.build import Source
+    from rvemu_asm.link.default_script import Memory, default_script
+
+    start, scratchpad, home = spec.code_base, spec.scratchpad, spec.main_memory
+    if home is None:
+        text = default_script(Memory(start, scratchpad.size if scratchpad else 0))
+    else:
+        main = Memory(start, min(home.base + home.size, 1 << 32) - start)
+        text = default_script(
+            main, Memory(scratchpad.base, scratchpad.size) if scratchpad else None
+        )
+    return Source("<default layout>", text)
