@@ -62,10 +62,19 @@ def lower(entries: Iterable[Any]) -> str:
     unit = Unit()
     exported = [_entry(unit, unit.instance(function, {})) for function in entries]
     signatures, bodies = [], []
+    refusals: dict[str, Refusal] = {}
     while unit.pending:
-        signature, body = _function(unit, unit.pending.pop(0))
-        signatures.append(signature)
-        bodies += body
+        try:
+            signature, body = _function(unit, unit.pending.pop(0))
+        except Refusal as refusal:
+            refusals.setdefault(refusal.where, refusal)
+        else:
+            signatures.append(signature)
+            bodies += body
+    if refusals:
+        first, *others = refusals.values()
+        first.args = ("\n".join([first.args[0], *map(str, others)]),)
+        raise first
     unit.define_records()
     prelude = Path(__file__).with_name("prelude.h").read_text(encoding="utf-8")
     parts = [prelude, *unit.forward, *unit.types, *signatures, *unit.tables, *exported, *bodies]
