@@ -1,6 +1,31 @@
 """A decoded instruction."""
 
+from collections.abc import Callable
 from enum import IntEnum
+from typing import TYPE_CHECKING, Final
+
+from rvemu.engine.subset import Ref, i64, record, u8, u16, u32
+
+if TYPE_CHECKING:
+    from rvemu.engine.state import Hart
+
+SPARE: Final = 32  # a register that nothing reads; it stands for x0 as a result, and for none
+NO_ADDRESS: Final = 1  # no instruction is at an odd address
+
+
+class Kind(IntEnum):
+    """What the loops do with a meaning's result."""
+
+    COMPUTE = 0  # it goes to rd or fd
+    BRANCH = 1  # it says whether to go to the label
+    JUMP = 2  # it is where to go; rd gets the return address
+    LOAD = 3  # the meaning turns the `value` in memory into the register's
+    STORE = 4  # it is the value to store
+    ATOMIC = 5  # the meaning turns the `value` in memory into the one to put back; rd gets the old
+    RESERVE = 6  # rd gets the value in memory, which is then watched
+    CONDITIONAL = 7  # it is the value to store, if the watch still holds; rd says whether it failed
+    ILLEGAL = 8  # no instruction of this core
+    UNFETCHABLE = 9  # no memory at this address
 
 
 class Unit(IntEnum):
@@ -9,6 +34,7 @@ class Unit(IntEnum):
     ALU = 0
     MEMORY = 1
     FENCE = 2
+    # From here on, a decoupled core hands the instruction over and carries on.
     MULTIPLIER = 3
     DIVIDER = 4
     STREAM_CONFIG = 5
@@ -23,3 +49,38 @@ class Unit(IntEnum):
     FP_CONVERT = 13
     FP_DIVIDE = 14
     FP_DOT = 15  # sums and dot products of packed values
+
+
+# Why a floating-point instruction may be unfit for the fast loop, as bits.
+FPU_IS_BUSY: Final = 1  # off, streaming, or behind the integer core
+FRM_IS_UNUSUAL: Final = 2
+ALWAYS: Final = 4
+
+
+@record
+class Insn:
+    run: Callable[["Hart", "Insn", i64], i64]  # its handler in the fast loop
+    target: Ref["Insn"]  # the block that it last jumped to
+    imm: u32
+    pc: u32
+    word: u32
+    needs: u32  # the integer registers that must not be awaiting a result, as bits
+    op: u16  # its row in the table
+    position: u8  # how many instructions of its block come before it
+    length: u8
+    rd: u8
+    rs1: u8  # integer sources that it lacks are x0
+    rs2: u8
+    rs3: u8  # rd, if that is a source too
+    fd: u8
+    fs1: u8  # floating-point sources that it lacks are SPARE
+    fs2: u8
+    fs3: u8  # fd, if that is a source too
+    rm: u8
+    kind: Kind
+    unit: Unit
+    width: u8
+    concerns: u8  # the reasons above that apply to it
+    float_places: u8  # which of the four register places hold nothing but an f register
+    touches_integers: bool  # a floating-point instruction with an integer operand or result
+    flops: u8

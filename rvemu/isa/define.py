@@ -11,28 +11,18 @@ What it returns goes to `rd` or `fd`. The loops do all fetching, streaming and w
 Its docstring is its line in the manual.
 """
 
-from collections.abc import Callable, Iterable
-from enum import Enum, auto
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from rvemu.engine.insn import Unit
+from rvemu.engine.insn import Kind, Unit
 from rvemu.engine.subset import inline, u32
 from rvemu.isa.fields import STANDARD_FIELDS
 from rvemu_asm.encoding import Encoding, Field
 
+__all__ = ["Extension", "Kind", "Meaning", "Op", "Unit", "parameters"]
+
 Meaning = Callable[..., Any]
 M = TypeVar("M", bound=Meaning)
-
-
-class Kind(Enum):
-    """What the loops do with a meaning's result."""
-
-    COMPUTE = auto()  # it goes to rd or fd
-    BRANCH = auto()  # it says whether to go to the label
-    JUMP = auto()  # it is where to go; rd gets the return address
-    LOAD = auto()  # the meaning turns the `value` in memory into the register's
-    STORE = auto()  # it is the value to store
-    ATOMIC = auto()  # the meaning turns the `value` in memory into the one to put back
 
 
 class Op(NamedTuple):
@@ -75,6 +65,8 @@ _ADDRESSES: dict[Kind, Meaning] = {
     Kind.LOAD: load_address,
     Kind.STORE: store_address,
     Kind.ATOMIC: atomic_address,
+    Kind.RESERVE: atomic_address,
+    Kind.CONDITIONAL: atomic_address,
 }
 
 
@@ -85,6 +77,7 @@ class Extension:
         self.name, self.title = name, title
         self.fields = {field.name: field for field in (*STANDARD_FIELDS, *fields)}
         self.ops: list[Op] = []
+        self.special_cases: list[Op] = []
 
     def instruction(
         self,
@@ -97,14 +90,20 @@ class Extension:
         width: int = 0,
         address: Meaning | None = None,
         fields: Iterable[Field] = (),
+        suffixes: Mapping[str, int] | None = None,
+        special_case: bool = False,
     ) -> Callable[[M], M]:
-        """Define an instruction by the function below. `fields` add to the extension's."""
+        """Define an instruction by the function below. `fields` add to the extension's.
+
+        A special case gives some words of another instruction a new meaning, but no new spelling.
+        """
         known = self.fields | {field.name: field for field in fields} if fields else self.fields
-        encoding = Encoding(syntax, pattern, known)
+        encoding = Encoding(syntax, pattern, known, suffixes)
         address = address or _ADDRESSES.get(kind)
 
         def define(meaning: M) -> M:
-            self.ops.append(Op(self.name, encoding, meaning, kind, unit, flops, width, address))
+            table = self.special_cases if special_case else self.ops
+            table.append(Op(self.name, encoding, meaning, kind, unit, flops, width, address))
             return meaning
 
         return define

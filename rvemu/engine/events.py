@@ -1,0 +1,78 @@
+"""What happened, in order, for whoever is watching. Units report; observers read the log."""
+
+from enum import IntEnum
+
+from rvemu.engine.faults import call_host
+from rvemu.engine.state import Hart, Request
+from rvemu.engine.subset import Span, cold, inline, record, u8, u32, u64, unlikely
+
+
+class Agent(IntEnum):
+    """The part of a hart that acts. Each keeps its own order."""
+
+    CORE = 0
+    FPU = 1
+    STREAM_0 = 2
+    STREAM_1 = 3
+    STREAM_2 = 4
+    DMA = 5
+
+
+class What(IntEnum):
+    """An event's kind, and what its three numbers are."""
+
+    ISSUE = 0  # word; iteration + 1 within a hardware loop, else 0; that loop's pc
+    OFFLOAD = 1  # word
+    WRITE_X = 2  # register, value
+    WRITE_F = 3  # register, value
+    WRITE_CSR = 4  # number, value
+    LOAD = 5  # address, value, size
+    STORE = 6  # address, value, size
+    ATOMIC = 7  # address, old value, new value
+    TRAP = 8  # cause, value
+    BARRIER_ARRIVAL = 9
+    BARRIER_RELEASE = 10
+    STREAM_LAUNCH = 11  # status word, elements
+    STREAM_POP = 12  # stream, value
+    STREAM_PUSH = 13  # stream, value
+    STREAM_STATUS = 14  # stream, status word as it was read, whether a further job waits
+    TRANSFER_START = 15  # serial number, bytes per row, rows
+    TRANSFER_ROW = 16  # source, destination, bytes
+    TRANSFER_END = 17  # serial number
+    TRANSFER_STATUS = 18  # selector, value as it was read, transfers that had ended
+
+
+@record
+class Event:
+    what: What
+    agent: u8  # an Agent
+    hart: u32
+    pc: u32  # of the instruction responsible: for a stream or a transfer, its launch
+    cycle: u64
+    a: u64
+    b: u64
+    c: u64
+
+
+@record
+class EventLog:
+    events: Span[Event]
+    count: u32  # the host empties the log when it is full
+
+
+@inline
+def observe(hart: Hart, agent: u8, what: What, pc: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0) -> None:
+    if unlikely(hart.observed):
+        _append(hart, agent, what, pc, a, b, c)
+
+
+@cold
+def _append(hart: Hart, agent: u8, what: What, pc: u32, a: u64, b: u64, c: u64) -> None:
+    log = hart.system.events
+    if log.count == len(log.events):
+        call_host(hart, Request.EVENTS)
+        log.count = 0
+    event = log.events[log.count]
+    log.count += 1
+    event.what, event.agent, event.hart, event.pc = what, agent, hart.id, pc
+    event.cycle, event.a, event.b, event.c = hart.cluster.now, a, b, c

@@ -1,0 +1,143 @@
+"""One instruction, in full generality. The untimed and timed loops both build on these parts."""
+
+from rvemu.engine.csr import FPU_IS_OFF, fpu_is_on
+from rvemu.engine.decode import LAST_ROUNDING_MODE
+from rvemu.engine.events import Agent, What, observe
+from rvemu.engine.fetch import retire
+from rvemu.engine.insn import SPARE, Insn, Kind, Unit
+from rvemu.engine.meanings import address_of, evaluate
+from rvemu.engine.memory import load, may_access, physical, reserve, store, use_reservation
+from rvemu.engine.problems import problem
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import cold, inline, u8, u32, u64, unlikely
+from rvemu.engine.traps import FETCH_FAULT, ILLEGAL_INSTRUCTION, MISALIGNED_FETCH, illegal, trap
+from rvemu.engine.waits import Wait
+from rvemu.isa.fields import DYNAMIC
+
+FETCH_FROM_NOTHING = problem("execution reached {0:address}, where there is no memory")
+MISALIGNED_JUMP = problem("jump to the misaligned address {0:address}")
+BAD_ROUNDING_MODE = problem("illegal instruction: it rounds as frm says, and frm is {1}")
+
+
+@inline
+def write_x(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
+    hart.x[rd] = value
+    if rd != SPARE:
+        observe(hart, Agent.CORE, What.WRITE_X, pc, rd, u32(value))
+
+
+@inline
+def write_f(hart: Hart, pc: u32, fd: u8, value: u64) -> None:
+    hart.f[fd] = value
+    observe(hart, Agent.FPU, What.WRITE_F, pc, fd, value)
+
+
+@inline
+def rounding_mode(hart: Hart, insn: Insn) -> u32:
+    return hart.env.frm if insn.rm == DYNAMIC else insn.rm
+
+
+@cold
+def refuse(hart: Hart, insn: Insn) -> None:
+    if insn.kind == Kind.UNFETCHABLE:
+        trap(hart, FETCH_FAULT, FETCH_FROM_NOTHING, insn.pc)
+    else:
+        illegal(hart, insn.word)
+
+
+@inline
+def fpu_accepts(hart: Hart, insn: Insn) -> bool:
+    """If not, the hart has trapped."""
+    if unlikely(not fpu_is_on(hart)):
+        trap(hart, ILLEGAL_INSTRUCTION, FPU_IS_OFF, insn.word)
+        return False
+    if unlikely(rounding_mode(hart, insn) > LAST_ROUNDING_MODE):
+        trap(hart, ILLEGAL_INSTRUCTION, BAD_ROUNDING_MODE, insn.word, hart.env.frm)
+        return False
+    return True
+
+
+@inline
+def is_reachable(hart: Hart, insn: Insn, address: u32) -> bool:
+    """If not, the hart has trapped. Snitch counts an atomic update as a load here."""
+    atomic = insn.kind > Kind.STORE
+    updates = atomic and insn.kind != Kind.RESERVE and hart.rules.trap_values
+    return may_access(hart, address, insn.width, insn.kind == Kind.STORE or updates, atomic)
+
+
+def access_memory(hart: Hart, agent: Agent, insn: Insn, address: u64, operand: u64) -> u64:
+    """Make an instruction's access, with `operand` from rs2 or fs2; give the register's value."""
+    pc, width = insn.pc, insn.width  # a store may drop the instruction's own block
+    if insn.kind == Kind.STORE or insn.kind == Kind.CONDITIONAL:
+        if insn.kind == Kind.CONDITIONAL and not use_reservation(hart, address):
+            return 1
+        stored = evaluate(hart, insn, 0, operand, 0) & u64((1 << 8 * width) - 1)
+        observe(hart, agent, What.STORE, pc, address, stored, width)
+        store(hart, address, width, stored)
+        return 0
+    old = load(hart, address, width)
+    new = evaluate(hart, insn, 0, operand, old)
+    if insn.kind == Kind.ATOMIC:
+        observe(hart, agent, What.ATOMIC, pc, address, old, new)
+        store(hart, address, width, new)
+        return old
+    if insn.kind == Kind.RESERVE:
+        reserve(hart, address)
+    observe(hart, agent, What.LOAD, pc, address, old, width)
+    return new
+
+
+@inline
+def compute(hart: Hart, insn: Insn) -> bool:
+    """Carry out an instruction that neither accesses memory nor is handed over.
+
+    Say whether it retired. If not, the hart has trapped or must wait.
+    """
+    pc, x, f = insn.pc, hart.x, hart.f
+    after = u32(pc + insn.length)
+    hart.next_pc, hart.trapped = after, False
+    value: u64
+    if insn.unit < Unit.FP_MEMORY:
+        value = evaluate(hart, insn, x[insn.rs1], x[insn.rs2], x[insn.rs3])
+    else:
+        a, b, c = x[insn.rs1] | f[insn.fs1], x[insn.rs2] | f[insn.fs2], x[insn.rs3] | f[insn.fs3]
+        value = evaluate(hart, insn, a, b, c, rounding_mode(hart, insn))
+    if insn.kind != Kind.COMPUTE:
+        if insn.kind == Kind.JUMP:
+            hart.next_pc, value = value, after
+        elif value:
+            hart.next_pc = pc + insn.imm
+        if unlikely(hart.next_pc & hart.rules.pc_mask != 0):
+            trap(hart, MISALIGNED_FETCH, MISALIGNED_JUMP, hart.next_pc)
+    if unlikely(hart.trapped or hart.wait != Wait.NOTHING):
+        return False
+    _write_back(hart, pc, insn, value)
+    retire(hart, insn, hart.next_pc)
+    return True
+
+
+@inline
+def _write_back(hart: Hart, pc: u32, insn: Insn, value: u64) -> None:
+    if insn.fd != SPARE:
+        write_f(hart, pc, insn.fd, value)
+    else:
+        write_x(hart, pc, insn.rd, value)
+
+
+def execute(hart: Hart, insn: Insn) -> None:
+    """Carry out any instruction at once."""
+    pc = insn.pc
+    observe(hart, Agent.CORE, What.ISSUE, pc, insn.word)
+    if insn.kind >= Kind.ILLEGAL:
+        refuse(hart, insn)
+    elif insn.unit >= Unit.FP_MEMORY and not fpu_accepts(hart, insn):
+        return
+    elif insn.kind < Kind.LOAD:
+        compute(hart, insn)
+    else:
+        address = address_of(hart, insn)
+        if is_reachable(hart, insn, address):
+            operand = hart.x[insn.rs2] | hart.f[insn.fs2]
+            value = access_memory(hart, Agent.CORE, insn, physical(hart, address), operand)
+            _write_back(hart, pc, insn, value)
+            retire(hart, insn, u32(pc + insn.length))

@@ -1,0 +1,85 @@
+"""Finding the decoded instruction at a hart's pc, and decoding its block if it is new."""
+
+from typing import Final
+
+from rvemu.engine.chain import HANDLERS, leave_to_step, run_on
+from rvemu.engine.code import Code, forget, guess_block, index_slot
+from rvemu.engine.decode import decode
+from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
+from rvemu.engine.memory import DECODED, holds, locate, mark
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import following, inline, outline, peek, u32, u64, unlikely
+
+LONGEST_BLOCK: Final = 128
+
+
+@inline
+def block_at(hart: Hart, pc: u32) -> Insn:
+    block = guess_block(hart.code, pc)
+    if unlikely(block.pc != pc or block.position != 0):
+        return _decode_block(hart, pc)
+    return block
+
+
+@inline
+def fetch(hart: Hart) -> Insn:
+    """The instruction at the hart's pc. It stays valid until the next fetch or store."""
+    if hart.cursor.pc != hart.pc:
+        hart.cursor = block_at(hart, hart.pc)
+    return hart.cursor
+
+
+@inline
+def retire(hart: Hart, insn: Insn, next_pc: u32) -> None:
+    hart.pc, hart.cursor = next_pc, following(insn)
+    hart.retired += 1
+
+
+@inline
+def use_own_code(hart: Hart) -> None:
+    """Before a hart runs: clusters share blocks only while their private code is as loaded."""
+    if unlikely(hart.code.image != hart.cluster.code_image):
+        forget(hart.code)
+        hart.code.image = hart.cluster.code_image
+
+
+@outline
+def _decode_block(hart: Hart, start: u32) -> Insn:
+    """A block runs on past branches, up to a jump."""
+    code, system = hart.code, hart.system
+    if system.loaded_code_end and not system.loaded_code_start <= start < system.loaded_code_end:
+        hart.cluster.code_image = hart.cluster.index + 1
+        use_own_code(hart)
+    if code.used + LONGEST_BLOCK + 1 > len(code.insns):
+        forget(code)
+    first = code.used
+    code.index[index_slot(start)] = first
+    pc: u32 = start
+    for position in range(LONGEST_BLOCK):
+        insn = code.insns[code.used]
+        _decode_at(hart, pc, insn)
+        insn.run = HANDLERS[insn.op] if insn.kind < Kind.ILLEGAL else leave_to_step
+        _append(code, insn, pc, position)
+        pc = u32(pc + insn.length)
+        if insn.kind == Kind.JUMP or insn.kind >= Kind.ILLEGAL or pc == system.loaded_code_end:
+            break
+    end = code.insns[code.used]
+    end.run, end.imm = run_on, pc
+    _append(code, end, NO_ADDRESS, u32(code.used - first))
+    return code.insns[first]
+
+
+def _append(code: Code, insn: Insn, pc: u32, position: u32) -> None:
+    insn.pc, insn.position, insn.target = pc, position, code.insns[0]
+    code.used += 1
+
+
+def _decode_at(hart: Hart, pc: u32, insn: Insn) -> None:
+    region, offset = locate(hart.cluster, pc)
+    if not holds(region, offset, 4):
+        decode(hart.code.patterns, 0, insn)
+        insn.kind = Kind.UNFETCHABLE
+        return
+    decode(hart.code.patterns, u32(peek(region.data, offset, 4)), insn)
+    mark(region, offset, DECODED)
+    mark(region, u64(offset + insn.length - 1), DECODED)

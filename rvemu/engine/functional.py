@@ -1,0 +1,149 @@
+"""The untimed loop: harts take turns, each running until it must wait."""
+
+from typing import Final
+
+from rvemu.engine import barrier, spin
+from rvemu.engine.csr import fpu_is_on
+from rvemu.engine.execute import execute
+from rvemu.engine.fetch import LONGEST_BLOCK, block_at, fetch, use_own_code
+from rvemu.engine.insn import ALWAYS, FPU_IS_BUSY, FRM_IS_UNUSUAL
+from rvemu.engine.native import entry
+from rvemu.engine.snitch import dma, untimed
+from rvemu.engine.state import Hart, Stop, System
+from rvemu.engine.subset import i64, inline, u32, u64
+from rvemu.engine.traps import interrupt_is_pending, take_interrupt
+from rvemu.engine.waits import Wait
+
+# In instructions
+SHORTEST_TURN: Final = 512
+LONGEST_TURN: Final = 1 << 20
+LONGEST_CHAIN: Final = 8192  # this bounds the stack, should tail calls stay calls
+LONGEST_POLLING_LOOP: Final = 256
+MOST_BULK_WORK: Final = 1 << 20  # before the host gets a chance to interrupt
+
+
+@inline
+def executed(hart: Hart) -> u64:
+    return u64(hart.retired + hart.repeats)
+
+
+@inline
+def _can_run(hart: Hart) -> bool:
+    if interrupt_is_pending(hart):
+        take_interrupt(hart)
+    return hart.sleep == Wait.NOTHING and hart.system.stop == Stop.NONE
+
+
+def step(hart: Hart) -> bool:
+    """Run one instruction; say whether it retired or trapped, rather than having to wait."""
+    insn = fetch(hart)
+    hart.wait = Wait.NOTHING
+    if hart.decoupled:
+        untimed.step(hart, insn)
+    else:
+        execute(hart, insn)
+    if hart.wait != Wait.NOTHING:
+        hart.wait_pc = hart.pc
+        return False
+    if hart.sleep == Wait.BARRIER and barrier.all_have_arrived(hart.cluster):
+        barrier.release(hart.cluster)
+        hart.system.changes += 1
+    return True
+
+
+def _chain(hart: Hart, allowance: i64) -> None:
+    """Run the fast loop. It looks at the allowance only between blocks."""
+    fpu_is_free = fpu_is_on(hart) and (not hart.decoupled or untimed.fpu_is_free(hart))
+    hart.hazards = ALWAYS | (0 if fpu_is_free else FPU_IS_BUSY)
+    hart.hazards |= FRM_IS_UNUSUAL if hart.env.frm else 0
+    hart.must_step, hart.wait = False, Wait.NOTHING
+    block = block_at(hart, hart.pc)
+    hart.retired += allowance - block.run(hart, block, allowance)
+
+
+def advance(hart: Hart, budget: u32) -> u64:
+    """Run until the hart must wait, or for `budget` instructions; give how many it ran.
+
+    A trap counts as one. The repetitions of a hardware loop may overshoot the budget.
+    """
+    use_own_code(hart)
+    start = executed(hart)
+    traps: u32 = 0
+    while _can_run(hart):
+        left = i64(budget - traps - (executed(hart) - start))
+        if left <= 0 or hart.system.bulk_work > MOST_BULK_WORK:
+            break
+        hindered = hart.decoupled and untimed.core_is_hindered(hart)
+        if left > LONGEST_BLOCK and not hart.observed and not hindered:
+            _chain(hart, i64(min(left - LONGEST_BLOCK, LONGEST_CHAIN)))
+            if not hart.must_step:
+                continue
+        before = hart.retired
+        if not step(hart):
+            break
+        traps = u32(traps + int(hart.retired == before))
+    return u64(executed(hart) - start + traps)
+
+
+def _is_polling(hart: Hart, budget: u32) -> bool:
+    """Step the hart, to see whether it comes round again with nothing changed."""
+    changes = hart.system.changes
+    spin.remember(hart)
+    for _ in range(min(budget, LONGEST_POLLING_LOOP)):
+        if advance(hart, 1) != 1 or hart.system.changes != changes:
+            return False
+        if spin.is_as_remembered(hart) and hart.sleep == Wait.NOTHING:
+            return True
+    return False
+
+
+def take_turn(hart: Hart, budget: u32) -> tuple[u64, bool]:
+    """Give the work done, and whether the hart got anywhere."""
+    watch = hart.spin
+    if watch.polling or watch.suspect:
+        before = executed(hart)
+        watch.polling, watch.suspect = _is_polling(hart, budget), False
+        if watch.polling:
+            hart.wait, hart.wait_pc, watch.turn_length = Wait.POLLING, hart.pc, 0
+        return u64(executed(hart) - before), not watch.polling
+    length = max(watch.turn_length, SHORTEST_TURN)
+    done = advance(hart, min(budget, length))
+    watch.suspect = done >= min(budget, length)
+    watch.turn_length = min(2 * length, LONGEST_TURN) if watch.suspect else length // 2
+    return done, done != 0
+
+
+@entry
+def run_untimed(system: System, budget: u32) -> None:
+    """Run about `budget` instructions, or until the system stops."""
+    left: i64 = budget
+    while left > 0 and system.stop == Stop.NONE:
+        changes = system.changes
+        done, progressed = take_turn(system.harts[system.turn], u32(left))
+        system.turn = (system.turn + 1) % len(system.harts)
+        system.idle_turns = 0 if progressed or system.changes != changes else system.idle_turns + 1
+        if system.idle_turns >= len(system.harts) and system.stop == Stop.NONE:
+            system.idle_turns = 0
+            if not _land_transfers(system):
+                system.stop = Stop.HANG
+        left = i64(left - done)
+        if system.bulk_work > MOST_BULK_WORK:
+            break
+    system.bulk_work = 0
+
+
+def _land_transfers(system: System) -> bool:
+    """Nothing else can run, so let the transfers move. Say whether there were any."""
+    moved = False
+    for cluster in system.clusters:
+        if cluster.has_dma and dma.land(cluster.dma):
+            moved = True
+    return moved
+
+
+@entry
+def instructions_executed(system: System) -> u64:
+    total: u64 = 0
+    for hart in system.harts:
+        total = u64(total + executed(hart))
+    return total

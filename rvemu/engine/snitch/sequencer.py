@@ -1,0 +1,145 @@
+"""The FP sequencer: a ring of instructions, and the FREP loops over them."""
+
+from typing import Annotated
+
+from rvemu.engine.decode import decode
+from rvemu.engine.faults import fault
+from rvemu.engine.insn import Insn, Unit
+from rvemu.engine.problems import problem
+from rvemu.engine.queue import SLOTS, Queue, front, pop, push, slot
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import cold, inline, record, u32
+
+STAGGERED_AWAY = problem(
+    "the stagger of the FREP at {0:line} turns this into {1:instruction}, which cannot repeat\n"
+    "its mask selects a field that is not a register in this instruction"
+)
+
+
+@record
+class Offload:
+    """An instruction that the integer core has handed over, with its integer operands."""
+
+    insn: Insn
+    a: u32  # for a load or a store, its address
+    b: u32
+    section: u32  # when timed: where its issues are counted
+
+
+@record
+class Loop:
+    start: u32  # how many instructions had entered the ring before its body
+    last_index: u32
+    last_iteration: u32
+    last_stagger: u32
+    stagger_mask: u32
+    pc: u32
+    outer: bool  # it repeats the whole body, and not each instruction in turn
+    by_stream: bool  # it ends when a joint stream does
+
+
+@record
+class Sequencer:
+    ring: Queue
+    loops: Queue
+    freed: u32  # how many instructions have left the ring
+    index: u32  # within the current loop's body
+    iteration: u32
+    stagger: u32
+    staggered: Offload
+    descriptors: Annotated[list[Loop], SLOTS]
+    entries: Annotated[list[Offload], SLOTS]
+
+
+def add_loop(sequencer: Sequencer) -> Loop:
+    """A loop over the instructions that come next."""
+    loop = sequencer.descriptors[push(sequencer.loops)]
+    loop.start = sequencer.freed + sequencer.ring.count
+    return loop
+
+
+@inline
+def current_loop(sequencer: Sequencer) -> Loop:
+    return sequencer.descriptors[front(sequencer.loops)]
+
+
+@inline
+def is_looping(sequencer: Sequencer) -> bool:
+    return sequencer.loops.count != 0 and current_loop(sequencer).start == sequencer.freed
+
+
+@inline
+def has_next(sequencer: Sequencer) -> bool:
+    return sequencer.index < sequencer.ring.count
+
+
+@inline
+def upcoming(hart: Hart, sequencer: Sequencer) -> Offload:
+    """The instruction that issues next, as staggered."""
+    entry = sequencer.entries[slot(sequencer.ring, sequencer.index)]
+    if sequencer.stagger == 0:
+        return entry
+    sequencer.staggered = entry
+    insn, by = sequencer.staggered.insn, sequencer.stagger
+    mask = current_loop(sequencer).stagger_mask
+    if mask & ~insn.float_places or hart.observed:
+        _stagger_word(hart, insn, current_loop(sequencer), by)
+    else:
+        insn.fd = entry.insn.fd + by & 31 if mask & 1 else entry.insn.fd
+        insn.fs1 = entry.insn.fs1 + by & 31 if mask & 2 else entry.insn.fs1
+        insn.fs2 = entry.insn.fs2 + by & 31 if mask & 4 else entry.insn.fs2
+        insn.fs3 = entry.insn.fs3 + by & 31 if mask & 8 else entry.insn.fs3
+    return sequencer.staggered
+
+
+@cold
+def _stagger_word(hart: Hart, insn: Insn, loop: Loop, by: u32) -> None:
+    """The hardware adds to the fields blindly, whatever they hold."""
+    pc, original, accessed_memory = insn.pc, insn.word, insn.unit == Unit.FP_MEMORY
+    word: u32 = original
+    for bit, at in ((0, 7), (1, 15), (2, 20), (3, 27)):
+        if loop.stagger_mask >> bit & 1:
+            word = word & ~(31 << at) | ((word >> at) + by & 31) << at
+    decode(hart.code.patterns, word, insn)
+    if not is_buffered(insn) or (insn.unit == Unit.FP_MEMORY) != accessed_memory:
+        fault(hart, pc, STAGGERED_AWAY, loop.pc, word)
+        decode(hart.code.patterns, original, insn)
+    insn.pc = pc
+
+
+@inline
+def is_buffered(insn: Insn) -> bool:
+    """Whether an instruction goes through the ring, and so can be in a loop's body."""
+    return insn.unit >= Unit.FP_MEMORY and not insn.touches_integers
+
+
+@inline
+def advance(sequencer: Sequencer) -> None:
+    """Move on, once the upcoming instruction has issued."""
+    if not is_looping(sequencer):
+        pop(sequencer.ring)
+        sequencer.freed += 1
+        return
+    loop = current_loop(sequencer)
+    at_body_end = sequencer.index == loop.last_index
+    at_last_iteration = sequencer.iteration == loop.last_iteration and not loop.by_stream
+    if at_body_end and at_last_iteration:
+        end_loop(sequencer)
+    elif loop.outer and not at_body_end:
+        sequencer.index += 1
+    else:
+        sequencer.stagger = 0 if sequencer.stagger == loop.last_stagger else sequencer.stagger + 1
+        if loop.outer:
+            sequencer.index = 0
+        if at_last_iteration:
+            sequencer.index += 1
+        sequencer.iteration = 0 if at_last_iteration else sequencer.iteration + 1
+
+
+def end_loop(sequencer: Sequencer) -> None:
+    """The body's entries are freed together."""
+    length = u32(current_loop(sequencer).last_index + 1)
+    pop(sequencer.ring, length)
+    pop(sequencer.loops)
+    sequencer.freed += length
+    sequencer.index = sequencer.iteration = sequencer.stagger = 0

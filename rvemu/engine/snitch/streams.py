@@ -1,0 +1,355 @@
+"""Stream registers: their configuration, address generators and data queues."""
+
+from enum import IntEnum
+from typing import Annotated, Final
+
+from rvemu.engine.events import Agent, What, observe
+from rvemu.engine.faults import warn
+from rvemu.engine.memory import locate, store_within
+from rvemu.engine.problems import problem
+from rvemu.engine.queue import SLOTS, Queue, front, is_full, pop, push
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import cold, inline, peek, record, u8, u32, u64, unlikely
+
+STREAMS: Final = 3
+FOLLOWING_STREAM: Final = 2  # it has no indirection of its own
+ALL_STREAMS: Final = 31
+DIMENSIONS: Final = 4
+
+# Configuration registers
+STATUS: Final = 0
+REPEAT: Final = 1
+BOUND: Final = 2
+STRIDE: Final = 6
+INDEX_CONFIG: Final = 10
+INDEX_BASE: Final = 11
+JOINT_COUNT: Final = 12
+INDIRECT_LAUNCH: Final = 16  # plus 4 to write, plus a Role
+AFFINE_LAUNCH: Final = 24  # plus 4 to write, plus the dimensions less one
+
+# The status word
+DONE: Final = 1 << 31
+WRITES: Final = 1 << 30
+DIMENSIONS_AT: Final = 28
+INDIRECT: Final = 1 << 27
+
+# The index configuration
+INDEX_CONFIG_BITS: Final = 0x10703
+UNION: Final = 1 << 16
+
+OUTSIDE_SCRATCHPAD = problem(
+    "stream {0} is given {1:address}, which is outside the scratchpad\n"
+    "streams keep only the low address bits, so it will use {2:address}"
+)
+EATS_ELEMENT = problem(
+    "this writes f{0}, but stream {0} is reading: it loses an element, and nothing is stored\n"
+    "the stream was launched at {1:line}"
+)
+
+
+class Role(IntEnum):
+    """A job's part in an intersection or a union."""
+
+    ALONE = 0
+    FOLLOWER = 1
+    LEADER = 2
+    FOLLOWED_LEADER = 3
+
+
+@record
+class Job:
+    """One set of configuration registers."""
+
+    status: u32
+    repeat: u32
+    bounds: Annotated[list[u32], DIMENSIONS]
+    strides: Annotated[list[u32], DIMENSIONS]
+    index_config: u32
+    index_base: u32
+    role: u32
+    pc: u32  # of the launch
+
+
+@record
+class Stream:
+    queue: Queue
+    credits: u32  # accesses that it may still start; a read's comes back when its element is used
+    uses: u32  # of the oldest element, so far
+    pointer: u32  # the next element or, if indirect, the next index
+    number: u8
+    running: bool  # its last access has not been made
+    generating: bool  # its last address has not been made
+    job_writes: bool
+    writing: bool  # the queue's direction; it follows the job's once all credits are back
+    indirect: bool
+    changed: bool  # the shadow differs from the active job
+    pending: bool  # the shadow holds a launch
+    counters: Annotated[list[u32], DIMENSIONS]
+    active: Job
+    shadow: Job
+    launched: u64  # uses that all jobs so far provide for, and uses made: for hang reports
+    used: u64
+    data: Annotated[list[u64], SLOTS]
+
+
+@record
+class Streams:
+    enabled: u32  # the registers that are streams now, as bits
+    available: u32  # those that enabling makes so
+    address_mask: u32
+    bound_mask: u32
+    joint_count: u32
+    lanes: Annotated[list[Stream], STREAMS]
+
+
+@inline
+def agent_of(stream: Stream) -> u8:
+    return u8(Agent.STREAM_0 + stream.number)
+
+
+# Configuration
+
+
+def can_configure(streams: Streams, address: u32) -> bool:
+    """One job runs and one may wait; while one waits, its registers take no write."""
+    for stream in streams.lanes:
+        if stream.pending and _is_addressed(stream, address):
+            return False
+    return True
+
+
+def configure(hart: Hart, pc: u32, streams: Streams, address: u32, value: u32) -> None:
+    hart.system.changes += 1
+    for stream in streams.lanes:
+        if _is_addressed(stream, address):
+            stream.changed = True
+            _write_shadow(hart, pc, streams, stream, address >> 5 & 31, value)
+
+
+@inline
+def _is_addressed(stream: Stream, address: u32) -> bool:
+    return address & 31 == ALL_STREAMS or address & 31 == stream.number
+
+
+def _write_shadow(
+    hart: Hart, pc: u32, streams: Streams, stream: Stream, register: u32, value: u32
+) -> None:
+    job, word_mask = stream.shadow, streams.address_mask & ~7
+    if register == INDEX_BASE or register >= INDIRECT_LAUNCH:
+        _check_reach(hart, pc, streams, stream, value)
+    if register >= INDIRECT_LAUNCH:
+        affine = register >= AFFINE_LAUNCH
+        job.role = Role.ALONE if affine else register & 3
+        job.status = (WRITES if register & 4 else 0) | value & streams.address_mask
+        job.status |= (register & 3) << DIMENSIONS_AT if affine else INDIRECT
+        job.pc, stream.pending = pc, True
+    elif register == STATUS:
+        job.status = value & (WRITES | 3 << DIMENSIONS_AT | INDIRECT | streams.address_mask)
+        job.role, job.pc, stream.pending = Role.ALONE, pc, value & DONE == 0
+    elif register == REPEAT:
+        job.repeat = value & 15
+    elif register < STRIDE:
+        job.bounds[register - BOUND & 3] = value & streams.bound_mask
+    elif register < INDEX_CONFIG:
+        job.strides[register - STRIDE & 3] = value & word_mask
+    elif register == INDEX_CONFIG:
+        job.index_config = value & INDEX_CONFIG_BITS
+    elif register == INDEX_BASE:
+        job.index_base = value & word_mask
+
+
+@inline
+def _check_reach(hart: Hart, pc: u32, streams: Streams, stream: Stream, address: u32) -> None:
+    base = hart.cluster.scratchpad.base
+    if unlikely(u64(address - base) > streams.address_mask and address > streams.address_mask):
+        region, _ = locate(hart.cluster, address)
+        if region.base != base:
+            reached = u64(base + (address & streams.address_mask))
+            warn(hart, pc, OUTSIDE_SCRATCHPAD, stream.number, address, reached)
+
+
+def read_config(hart: Hart, pc: u32, streams: Streams, address: u32) -> u32:
+    number, register = address & 31, address >> 5 & 31
+    if number >= STREAMS:
+        return 0
+    stream = streams.lanes[number]
+    job = stream.active
+    if register == STATUS:
+        running = job.status & ~streams.address_mask | stream.pointer & streams.address_mask
+        status = running if stream.running else job.status | DONE
+        observe(hart, Agent.CORE, What.STREAM_STATUS, pc, number, status, int(stream.pending))
+        return status
+    if register == REPEAT:
+        return job.repeat
+    if register < STRIDE:
+        return job.bounds[register - BOUND & 3]
+    if register < INDEX_CONFIG:
+        return job.strides[register - STRIDE & 3]
+    if register == INDEX_CONFIG:
+        return job.index_config
+    if register == INDEX_BASE:
+        return job.index_base
+    return streams.joint_count if register == JOINT_COUNT and number == FOLLOWING_STREAM else 0
+
+
+def promote(hart: Hart, stream: Stream) -> None:
+    """An idle stream takes over its shadow registers, and starts the job that they may hold."""
+    stream.active = stream.shadow
+    stream.changed = False
+    if not stream.pending:
+        return
+    job = stream.active
+    stream.pending, stream.running = False, True
+    stream.job_writes, stream.indirect = job.status & WRITES != 0, job.status & INDIRECT != 0
+    # The hardware never delivers an indirect job that it has no unit for.
+    stream.generating = job.role == Role.ALONE and not (
+        stream.indirect and stream.number == FOLLOWING_STREAM
+    )
+    stream.pointer = job.status & INDIRECT - 1
+    if stream.indirect:
+        stream.pointer &= -index_size(job)
+    for dimension in range(DIMENSIONS):
+        stream.counters[dimension] = 0
+    if stream.credits == stream.queue.depth:
+        stream.writing = stream.job_writes
+    stream.launched += elements(job) * (1 if stream.job_writes else job.repeat + 1)
+    observe(hart, agent_of(stream), What.STREAM_LAUNCH, job.pc, job.status, elements(job))
+
+
+def elements(job: Job) -> u64:
+    count: u64 = 1
+    for dimension in range(1 + (0 if job.status & INDIRECT else job.status >> DIMENSIONS_AT & 3)):
+        count = u64(count * (job.bounds[dimension] + 1))
+    return count
+
+
+# Addresses, as offsets in the scratchpad
+
+
+@inline
+def index_size(job: Job) -> u8:
+    return 1 << (job.index_config & 3)
+
+
+@inline
+def next_affine(streams: Streams, stream: Stream) -> u32:
+    """The outermost counter that steps adds its stride, alone."""
+    job, address = stream.active, stream.pointer & streams.address_mask & ~7
+    for dimension in range(1 + (job.status >> DIMENSIONS_AT & 3)):
+        if stream.counters[dimension] != job.bounds[dimension]:
+            stream.counters[dimension] += 1
+            stream.pointer += job.strides[dimension]
+            return address
+        stream.counters[dimension] = 0
+    stream.generating = False
+    return address
+
+
+@inline
+def indexed(streams: Streams, job: Job, index: u32) -> u32:
+    return job.index_base + (index << 3 + (job.index_config >> 8 & 7)) & streams.address_mask
+
+
+@inline
+def index_within(streams: Streams, stream: Stream, word: u64) -> u32:
+    """The next index, out of the aligned word that holds it."""
+    bits = 8 * index_size(stream.active)
+    return word >> 8 * (stream.pointer & 7) & u64((1 << bits) - 1) & streams.bound_mask
+
+
+@inline
+def pass_index(stream: Stream) -> bool:
+    """Step to the next index; say whether there is one."""
+    stream.pointer += index_size(stream.active)
+    stream.counters[0] += 1
+    return stream.counters[0] <= stream.active.bounds[0]
+
+
+@inline
+def next_indirect(streams: Streams, stream: Stream, word: u64) -> u32:
+    address = indexed(streams, stream.active, index_within(streams, stream, word))
+    stream.generating = pass_index(stream)
+    return address
+
+
+# Memory
+
+
+@inline
+def read_word(hart: Hart, stream: Stream, offset: u32) -> u64:
+    scratchpad = hart.cluster.scratchpad
+    word = peek(scratchpad.data, offset, 8)
+    address = u64(scratchpad.base + offset)
+    observe(hart, agent_of(stream), What.LOAD, stream.active.pc, address, word, 8)
+    return word
+
+
+@inline
+def write_bytes(hart: Hart, stream: Stream, offset: u32, size: u8, value: u64) -> None:
+    scratchpad = hart.cluster.scratchpad
+    address = u64(scratchpad.base + offset)
+    observe(hart, agent_of(stream), What.STORE, stream.active.pc, address, value, size)
+    store_within(hart, scratchpad, offset, size, value)
+
+
+@inline
+def return_credit(stream: Stream) -> None:
+    if stream.credits + 1 >= stream.queue.depth:
+        stream.credits, stream.writing = stream.queue.depth, stream.job_writes
+    else:
+        stream.credits += 1
+
+
+@inline
+def can_access(stream: Stream) -> bool:
+    """Whether the data side lets the job make its next access."""
+    if stream.credits == 0 or stream.writing != stream.job_writes:
+        return False
+    return stream.queue.count != 0 if stream.writing else not is_full(stream.queue)
+
+
+# The FPU's side
+
+
+@inline
+def has_element(stream: Stream) -> bool:
+    return stream.queue.count != 0 and not stream.writing
+
+
+@inline
+def element(stream: Stream) -> u64:
+    return stream.data[front(stream.queue)]
+
+
+@inline
+def use_element(hart: Hart, pc: u32, stream: Stream) -> None:
+    observe(hart, Agent.FPU, What.STREAM_POP, pc, stream.number, element(stream))
+    stream.used += 1
+    if stream.uses == stream.active.repeat:
+        stream.uses = 0
+        pop(stream.queue)
+        return_credit(stream)
+    else:
+        stream.uses = stream.uses + 1 & 15
+
+
+@inline
+def takes_result(stream: Stream) -> bool:
+    """A stream has one handshake for both directions, so a reading one takes it by an element."""
+    return not is_full(stream.queue) if stream.writing else stream.queue.count != 0
+
+
+@inline
+def give_result(hart: Hart, pc: u32, stream: Stream, value: u64) -> None:
+    if unlikely(not stream.writing):
+        _eat_element(hart, pc, stream)
+        return
+    observe(hart, Agent.FPU, What.STREAM_PUSH, pc, stream.number, value)
+    stream.used += 1
+    stream.data[push(stream.queue)] = value
+
+
+@cold
+def _eat_element(hart: Hart, pc: u32, stream: Stream) -> None:
+    warn(hart, pc, EATS_ELEMENT, stream.number, stream.active.pc)
+    use_element(hart, pc, stream)

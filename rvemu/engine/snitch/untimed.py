@@ -1,0 +1,209 @@
+"""A decoupled core without time: whatever can move does so at once, and the rest stays queued."""
+
+from rvemu.engine.events import Agent
+from rvemu.engine.execute import access_memory, execute, write_f, write_x
+from rvemu.engine.insn import SPARE, Insn, Unit
+from rvemu.engine.meanings import address_of
+from rvemu.engine.memory import physical
+from rvemu.engine.queue import is_full, pop, push
+from rvemu.engine.snitch.joint import advance_joint, is_joined
+from rvemu.engine.snitch.sequencer import Offload, advance, has_next, upcoming
+from rvemu.engine.snitch.streams import (
+    STREAMS,
+    Stream,
+    Streams,
+    can_access,
+    give_result,
+    next_affine,
+    next_indirect,
+    promote,
+    read_word,
+    takes_result,
+    write_bytes,
+)
+from rvemu.engine.snitch.subsystem import (
+    Subsystem,
+    attempt,
+    bypasses_ring,
+    calculate,
+    has_elements,
+    has_token,
+    head,
+    is_offloaded,
+    is_stream_controlled,
+    move_to_ring,
+    must_follow_fp_access,
+    observe_issue,
+    offload,
+    source_bits,
+    stall,
+    take_operands,
+    writes_stream,
+)
+from rvemu.engine.state import Hart, Stop
+from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.waits import Wait
+
+
+def core_is_hindered(hart: Hart) -> bool:
+    """Whether an integer instruction might have to wait."""
+    subsystem = hart.subsystem
+    return hart.busy | subsystem.offloads.count | subsystem.ordering.count != 0
+
+
+def fpu_is_free(hart: Hart) -> bool:
+    """Whether an FP instruction would run as on any other core."""
+    subsystem = hart.subsystem
+    sequencer = subsystem.sequencer
+    return subsystem.streams.enabled | sequencer.ring.count | sequencer.loops.count == 0
+
+
+def step(hart: Hart, insn: Insn) -> None:
+    subsystem = hart.subsystem
+    if unlikely(subsystem.offloads.count != 0 and subsystem.head_wait == Wait.TRANSFER_QUEUE):
+        drain(hart, subsystem)
+    if insn.needs & hart.busy:
+        hart.wait = Wait.OFFLOAD_RESULT
+    elif not is_offloaded(insn):
+        if insn.unit == Unit.MEMORY and must_follow_fp_access(
+            subsystem, insn, address_of(hart, insn)
+        ):
+            hart.wait = Wait.MEMORY_ORDER
+        else:
+            execute(hart, insn)
+    elif is_full(subsystem.offloads):
+        hart.wait = Wait.OFFLOAD_QUEUE
+    elif offload(hart, subsystem, insn, 0):
+        drain(hart, subsystem)
+
+
+def drain(hart: Hart, subsystem: Subsystem) -> None:
+    """Afterwards, only a further offload or a transfer's landing can move anything."""
+    while hart.system.stop == Stop.NONE:
+        _run_ring(hart, subsystem)
+        if subsystem.offloads.count == 0 or not _move_head(hart, subsystem):
+            return
+
+
+def _run_ring(hart: Hart, subsystem: Subsystem) -> None:
+    sequencer = subsystem.sequencer
+    while has_next(sequencer):
+        entry = upcoming(hart, sequencer)
+        controlled, loops = is_stream_controlled(sequencer), sequencer.loops.count
+        if unlikely(controlled) and not has_token(subsystem, entry.insn):
+            if sequencer.loops.count == loops:
+                return
+            _settle_all(hart, subsystem)
+            continue
+        if hart.system.stop != Stop.NONE or not _issue(hart, subsystem, entry, True):
+            return
+        if sequencer.iteration:
+            hart.repeats += 1
+            hart.system.changes += 1
+        elif entry.insn.unit == Unit.FP_MEMORY:
+            pop(subsystem.ordering)
+        advance(sequencer)
+        if unlikely(controlled):
+            pop(subsystem.joint.tokens)
+            _settle_all(hart, subsystem)
+    subsystem.fpu_wait = Wait.LOOP_BODY if sequencer.loops.count else Wait.NO_WORK
+
+
+def _move_head(hart: Hart, subsystem: Subsystem) -> bool:
+    entry = head(subsystem)
+    insn = entry.insn
+    if insn.unit < Unit.STREAM_SWITCH:
+        done, value = attempt(hart, subsystem)
+        if done:
+            _answer(hart, insn.pc, insn.rd, value)
+            if insn.unit == Unit.STREAM_CONFIG:
+                _settle_all(hart, subsystem)
+        return done
+    if not bypasses_ring(subsystem, insn):
+        if is_full(subsystem.sequencer.ring):
+            subsystem.head_wait = Wait.SEQUENCER_ROOM
+            return False
+        move_to_ring(subsystem)
+        return True
+    subsystem.head_wait = Wait.FP_BACKLOG
+    if subsystem.sequencer.ring.count or not _issue(hart, subsystem, entry, False):
+        return False
+    if insn.unit == Unit.FP_MEMORY:
+        pop(subsystem.ordering)
+    pop(subsystem.offloads)
+    return True
+
+
+@inline
+def _answer(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
+    write_x(hart, pc, rd, value)
+    hart.busy &= ~(1 << (rd & 63))
+
+
+@inline
+def _issue(hart: Hart, subsystem: Subsystem, entry: Offload, from_ring: bool) -> bool:
+    insn, streams = entry.insn, subsystem.streams
+    streamed, to_stream = source_bits(insn) & streams.enabled, writes_stream(streams, insn)
+    if not has_elements(hart, subsystem, insn, streamed):
+        return False
+    if to_stream and not takes_result(streams.lanes[insn.fd]):
+        return stall(subsystem, insn, Wait.STREAM_ROOM, insn.fd)
+    observe_issue(hart, subsystem.sequencer, insn, from_ring)
+    a, b, c = take_operands(hart, streams, insn, streamed)
+    value: u64
+    if insn.unit == Unit.FP_MEMORY:
+        value = access_memory(hart, Agent.FPU, insn, physical(hart, entry.a), b)
+    else:
+        value = calculate(hart, entry, a, b, c)
+    if insn.fd != SPARE:
+        write_f(hart, insn.pc, insn.fd, value)
+    else:
+        _answer(hart, insn.pc, insn.rd, value)
+    for number in tuple(range(STREAMS)):
+        if streamed >> number & 1:
+            _settle(hart, subsystem, streams.lanes[number])
+    if to_stream and takes_result(streams.lanes[insn.fd]):
+        give_result(hart, insn.pc, streams.lanes[insn.fd], value)
+        _settle(hart, subsystem, streams.lanes[insn.fd])
+    return True
+
+
+def _settle_all(hart: Hart, subsystem: Subsystem) -> None:
+    for stream in subsystem.streams.lanes:
+        _settle(hart, subsystem, stream)
+
+
+def _settle(hart: Hart, subsystem: Subsystem, stream: Stream) -> None:
+    """Let a stream make every access that it can, and start its next job if this one ends."""
+    while True:
+        while stream.generating and can_access(stream):
+            _access(hart, subsystem.streams, stream)
+        if unlikely(is_joined(stream)):
+            if advance_joint(hart, subsystem.streams, subsystem.joint):
+                _settle_joint(hart, subsystem)
+            return
+        if stream.running or not stream.changed:
+            return
+        promote(hart, stream)
+
+
+def _settle_joint(hart: Hart, subsystem: Subsystem) -> None:
+    while advance_joint(hart, subsystem.streams, subsystem.joint):
+        pass
+    _settle_all(hart, subsystem)
+
+
+@inline
+def _access(hart: Hart, streams: Streams, stream: Stream) -> None:
+    offset: u32
+    if stream.indirect:
+        word = read_word(hart, stream, stream.pointer & streams.address_mask & ~7)
+        offset = next_indirect(streams, stream, word)
+    else:
+        offset = next_affine(streams, stream)
+    if stream.writing:
+        write_bytes(hart, stream, offset, 8, stream.data[pop(stream.queue)])
+    else:
+        stream.credits -= 1
+        stream.data[push(stream.queue)] = read_word(hart, stream, offset)
+    stream.running = stream.generating

@@ -1,0 +1,161 @@
+"""The records that every machine has: harts, in clusters, in one system."""
+
+from enum import IntEnum
+from typing import TYPE_CHECKING, Annotated
+
+from rvemu.engine.float_env import FloatEnv
+from rvemu.engine.insn import Insn
+from rvemu.engine.problems import Problem
+from rvemu.engine.subset import HostFunction, Ref, Span, record, u8, u32, u64
+from rvemu.engine.waits import Wait
+
+if TYPE_CHECKING:
+    from rvemu.engine.code import Code
+    from rvemu.engine.events import EventLog
+    from rvemu.engine.snitch.dma import Dma
+    from rvemu.engine.snitch.peripherals import Peripherals
+    from rvemu.engine.snitch.subsystem import Subsystem
+    from rvemu.engine.spin import Spin
+    from rvemu.engine.timed.sections import Sections
+
+
+class Stop(IntEnum):
+    NONE = 0
+    EXIT = 1
+    FAULT = 2
+    HANG = 3
+    HOST = 4  # the host asked for it
+
+
+class Request(IntEnum):
+    """What the engine calls the host for. `System.caller` is the hart."""
+
+    ECALL = 0
+    TOHOST = 1
+    EVENTS = 2
+
+
+@record
+class Region:
+    """A stretch of memory."""
+
+    base: u64
+    data: Span[u8]
+    marks: Span[u32]  # for each 64 bytes, the words whose stores somebody must hear of
+
+
+@record
+class Csrs:
+    mstatus: u32
+    mie: u32
+    mip: u32
+    mtvec: u32
+    mscratch: u32
+    mepc: u32
+    mcause: u32
+    mtval: u32
+    mseg: u32
+    user_mode: bool
+    flags_were_accessed: bool
+
+
+@record
+class Rules:
+    """Where cores differ in what RISC-V leaves open."""
+
+    misa: u32
+    pc_mask: u32  # the bits that must be clear in an instruction's address
+    misaligned_access: bool  # it works, rather than trapping
+    lenient_csrs: bool  # an unknown CSR reads 0, and a write to a read-only one is ignored
+    trap_values: bool  # mtval is set, and an access to nothing can be handled
+    fpu_always_on: bool
+    ecall_to_host: bool  # while no trap handler is installed
+
+
+@record
+class Hart:
+    window: Region  # the memory that it last used
+    code: Ref["Code"]
+    env: FloatEnv
+    hazards: u8  # the concerns (see Insn) that hold now
+    must_step: bool  # the fast loop stopped at an instruction that it does not handle
+    trapped: bool  # the instruction in hand does not retire
+    observed: bool
+    decoupled: bool  # it has a subsystem
+    timed: bool
+    wait: Wait  # why the instruction in hand must be tried again
+    sleep: Wait  # why it runs nothing until it is woken
+    pc: u32
+    next_pc: u32
+    wait_pc: u32
+    busy: u32  # the integer registers that await a result, as bits
+    id: u32
+    cursor: Ref[Insn]  # a guess at the instruction at pc
+    retired: u64  # by the integer core
+    repeats: u64  # further issues of instructions in a hardware loop's body
+    reservation: u64  # the address, plus one
+    system: Ref["System"]
+    cluster: Ref["Cluster"]
+    subsystem: Ref["Subsystem"]
+    dma: Ref["Dma"]
+    sections: Ref["Sections"]
+    spin: Ref["Spin"]
+    rules: Rules
+    csrs: Csrs
+    # Any byte is a valid index, so the fast loop checks none.
+    x: Annotated[list[u32], 256]
+    f: Annotated[list[u64], 256]
+
+
+@record
+class Cluster:
+    system: Ref["System"]
+    index: u32
+    harts: Span[Hart]
+    scratchpad: Region
+    now: u64  # the cycle, when timed
+    has_barrier: bool
+    arrived: u32  # harts at the barrier
+    code_image: u32  # 0 while its code is what was loaded
+    has_dma: bool
+    dma: Ref["Dma"]
+    peripherals: Ref["Peripherals"]
+
+
+@record
+class AddressMap:
+    """Where cluster 0's parts are; each further cluster's are `stride` higher."""
+
+    cluster_base: u64
+    cluster_size: u64
+    stride: u64  # 0 if a cluster can reach only its own
+    alias: u64  # where every cluster also sees its own; 0 if nowhere
+    peripherals: u64  # these two are offsets within a cluster
+    peripherals_size: u64
+    zeros: u64
+    zeros_size: u64
+    software_interrupts: u64  # 0 if there is no such word
+
+
+@record
+class System:
+    harts: Span[Hart]
+    clusters: Span[Cluster]
+    codes: Span["Code"]
+    main: Region
+    nothing: Region  # empty
+    map: AddressMap
+    loaded_code_start: u32  # where code lies in private memories, which share what is decoded
+    loaded_code_end: u32
+    tohost: u64  # 0 if the program has none
+    host: HostFunction
+    caller: u32
+    stop: Stop
+    fault: Problem
+    warnings: Span[Problem]
+    warning_count: u32
+    events: Ref["EventLog"]
+    changes: u64  # counts what a polling loop might be waiting for
+    bulk_work: u64  # done outside instructions since the host last called, in their worth
+    turn: u32  # the hart that runs next, untimed
+    idle_turns: u32
