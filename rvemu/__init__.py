@@ -1,1 +1,50 @@
-"""An RV32 emulator and assembler for stencil accelerators."""
+"""An RV32 emulator and assembler for stencil accelerators. docs/api.md describes what is here."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from rvemu.api.errors import Deadlock, GuestFault, LimitReached, RunError
+    from rvemu.api.machine import Machine
+    from rvemu.api.program import AssemblyError, Program, assemble, load
+    from rvemu.api.result import Result
+    from rvemu.stencils.description import stencil
+    from rvemu_asm.errors import Error, InputError
+
+__all__ = [
+    "AssemblyError",
+    "Deadlock",
+    "Error",
+    "GuestFault",
+    "InputError",
+    "LimitReached",
+    "Machine",
+    "Program",
+    "Result",
+    "RunError",
+    "assemble",
+    "load",
+    "stencil",
+]
+
+# Searched in order, and only on first use, so that a command pays for no more than it needs.
+_HOMES = (
+    "rvemu_asm.errors",
+    "rvemu.api.errors",
+    "rvemu.api.program",
+    "rvemu.api.machine",
+    "rvemu.stencils.description",
+)
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := importlib.import_module(home), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'rvemu' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,52 @@
+"""Words for the faults and warnings that the engine recorded."""
+
+from string import Formatter
+from typing import Any
+
+from rvemu.analysis.places import Places
+from rvemu.engine.problems import TEMPLATES, Problem
+from rvemu.engine.state import Hart
+from rvemu.isa.table import OPS
+from rvemu.machines.build import Engine
+from rvemu_asm.image import Image
+
+
+class _Words(Formatter):
+    def __init__(self, engine: Engine, places: Places, hart: Hart) -> None:
+        self._engine, self._places, self._hart = engine, places, hart
+
+    def format_field(self, value: Any, format_spec: str) -> Any:
+        if format_spec == "address":
+            return self._places.address(value)
+        if format_spec == "line":
+            return self._places.line(value)
+        if format_spec == "instruction":
+            return self._instruction(value)
+        return super().format_field(value, format_spec)
+
+    def _instruction(self, word: int) -> str:
+        """The word and, if it means something on another core or machine, what."""
+        engine = self._engine
+        known = [op for op in OPS if op.encoding.matches(word)]
+        if not known:
+            return f"{word:#010x}"
+        op = max(known, key=lambda op: op.extension in engine.spec.extensions)
+        text = f"{word:#010x} ({op.encoding.mnemonic})"
+        if op.extension in engine.extensions_of(self._hart):
+            return text
+        roles = [
+            role for role, cores in engine.spec.cores.items() if op.extension in cores.extensions
+        ]
+        if roles:
+            return f"{text}\nonly the {' and '.join(roles)} cores have {op.extension}"
+        return f"{text}\nmachine {engine.spec.name} lacks the extension {op.extension}"
+
+
+def describe_problem(
+    engine: Engine, image: Image, problem: Problem, severity: str = "error"
+) -> str:
+    places = Places(image)
+    words = _Words(engine, places, engine.harts[problem.hart])
+    text = words.format(TEMPLATES[problem.code], *problem.numbers)
+    who = f"hart {problem.hart}: " if len(engine.harts) > 1 else ""
+    return places.message(problem.pc, severity, who + text)

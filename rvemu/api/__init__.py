@@ -1,0 +1,1 @@
+"""Machines, programs, results and exceptions, as `import rvemu` offers them."""

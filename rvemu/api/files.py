@@ -1,0 +1,122 @@
+"""Reading and writing users' files. An output appears whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from rvemu_asm.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+PathLike = str | os.PathLike[str]
+
+
+def firmware_folder() -> Path:
+    """Inside the package once it is installed, and beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "firmware" if (package / "firmware").is_dir() else package.parent / "firmware"
+
+
+@contextmanager
+def writing_whole(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only if the block ends without an exception."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device, say
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".{target.name[:64]}.{os.urandom(4).hex()}.part")
+        try:
+            with partial.open("xb") as stream:
+                yield stream
+            with suppress(FileNotFoundError):
+                partial.chmod(target.stat().st_mode)
+            partial.replace(target)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write it: {error.strerror or error}", os.fspath(path)) from None
+
+
+def require_writable(path: PathLike) -> None:
+    """Refuse now an output that could not be written after a long run."""
+    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.isdir(path):
+        raise InputError("cannot write it: it is a folder", os.fspath(path))
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        cause = "permission denied" if os.path.isdir(folder) else "its folder does not exist"
+        raise InputError(f"cannot write it: {cause}", os.fspath(path))
+
+
+def write_whole(path: PathLike, data: bytes) -> None:
+    with writing_whole(path) as stream:
+        stream.write(data)
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """At most `limit` + 1 bytes, so that the caller can tell a file that is too long."""
+    try:
+        with open(path, "rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            return stream.read(min(limit, size or 1 << 30) + 1)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}", os.fspath(path)) from None
+
+
+def is_npy(path: PathLike) -> bool:
+    return os.fspath(path).lower().endswith(".npy")
+
+
+def number_type(name: Any) -> Any:
+    """A numpy dtype, by anything that numpy takes or by a name in ml_dtypes."""
+    import numpy as np
+
+    if isinstance(name, str) and name.startswith(("bfloat", "float8")):
+        import ml_dtypes
+
+        name = getattr(ml_dtypes, name, name)
+    try:
+        dtype = np.dtype(name)
+    except (TypeError, ValueError, SyntaxError):
+        raise InputError(
+            f"{name!r} is not a number type such as float64, int32 or bfloat16"
+        ) from None
+    if dtype.hasobject or dtype.itemsize == 0:
+        raise InputError(f"{dtype} is not a type that can lie in a machine's memory")
+    return dtype
+
+
+def read_array(path: PathLike) -> "NDArray[Any]":
+    """A .npy file, in C order and this host's byte order. Nothing is ever unpickled."""
+    import numpy as np
+
+    where = os.fspath(path)
+    try:
+        with open(path, "rb") as stream:
+            if stream.read(6) != b"\x93NUMPY":
+                raise InputError("this is not a .npy file", where)
+        array = np.load(path, mmap_mode="r", allow_pickle=False)  # a false size costs nothing
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror or error}", where) from None
+    except InputError:
+        raise
+    except Exception as error:  # a damaged header raises whatever Python's parser does
+        cause = "it holds pickled objects" if "object" in str(error).lower() else f"{error}"
+        raise InputError(f"this .npy file cannot be used: {cause}", where) from None
+    if array.dtype.kind == "V" and array.dtype.itemsize == 2 and not array.dtype.names:
+        array = array.view(number_type("bfloat16"))  # numpy saves bfloat16 without its name
+    return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
+
+
+def write_array(path: PathLike, array: "NDArray[Any]") -> None:
+    import numpy as np
+
+    with writing_whole(path) as stream:
+        np.save(stream, array, allow_pickle=False)

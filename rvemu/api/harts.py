@@ -1,0 +1,65 @@
+"""A hart's registers, as users see them."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+from rvemu.engine.state import Hart as HartState
+from rvemu_asm.registers import FLOAT_REGISTERS, INTEGER_REGISTERS
+
+_COUNT = 32
+
+
+class Registers(Sequence[int]):
+    """32 unsigned values, by number or by name. Floating-point registers are given as bits."""
+
+    def __init__(self, values: list[int], names: dict[str, int], first_writable: int) -> None:
+        self._values, self._names, self._first_writable = values, names, first_writable
+
+    def _number(self, key: int | str) -> int:
+        return self._names[key] if isinstance(key, str) else range(_COUNT)[key]
+
+    def __len__(self) -> int:
+        return _COUNT
+
+    @overload
+    def __getitem__(self, key: int | str) -> int: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[int]: ...
+    def __getitem__(self, key: int | str | slice) -> Any:
+        if isinstance(key, slice):
+            return self._values[:_COUNT][key]
+        return self._values[self._number(key)]
+
+    def __setitem__(self, key: int | str, value: int) -> None:
+        if self._number(key) >= self._first_writable:
+            self._values[self._number(key)] = int(value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self[:] == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self[:])
+
+
+class Hart:
+    def __init__(self, state: HartState, role: str, owner: object) -> None:
+        self._state, self.id, self.role = state, state.id, role
+        self.x = Registers(state.x, dict(INTEGER_REGISTERS), 1)
+        self.f = Registers(state.f, dict(FLOAT_REGISTERS), 0)
+        for view in (self, self.x, self.f):
+            vars(view)["_owner"] = owner  # the memory must outlive every view of it
+
+    @property
+    def pc(self) -> int:
+        return self._state.pc
+
+    @pc.setter
+    def pc(self, address: int) -> None:
+        self._state.pc = address & ~self._state.rules.pc_mask
+
+    @property
+    def fflags(self) -> int:
+        return self._state.env.flags
+
+    def __repr__(self) -> str:
+        return f"<hart {self.id} ({self.role}) at {self.pc:#x}>"

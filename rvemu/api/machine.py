@@ -1,0 +1,226 @@
+"""A machine that users load, run and look into."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rvemu.analysis.hangs import describe_hang
+from rvemu.analysis.places import Places
+from rvemu.analysis.problems import describe_problem
+from rvemu.analysis.statistics import hart_statistics
+from rvemu.api.errors import Deadlock, GuestFault, LimitReached
+from rvemu.api.files import number_type
+from rvemu.api.harts import Hart
+from rvemu.api.host import Host
+from rvemu.api.memory import GuestMemory, fitted_to
+from rvemu.api.result import Result
+from rvemu.engine.functional import instructions_executed
+from rvemu.engine.state import Hart as HartState
+from rvemu.engine.state import Request, Stop
+from rvemu.machines import DEFAULT_MACHINE, MachineLike, Settings, load_machine
+from rvemu.machines.build import Engine
+from rvemu_asm.errors import InputError
+from rvemu_asm.image import Image
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+    from rvemu.api.program import Program
+
+# How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.
+_UNTIMED_SLICE = 1 << 22
+_TIMED_SLICE = 1 << 20
+_NO_PROGRAM = Image("no program", 0, (), {}, lambda address: None)
+
+
+class Machine:
+    """One machine, untimed or timed.
+
+    `machine` is a name or a machine file, and `settings` change its keys. If `stdout` is given,
+    it gets the guest's output as that is written, and the result keeps none.
+    """
+
+    def __init__(
+        self,
+        machine: MachineLike = DEFAULT_MACHINE,
+        *,
+        timed: bool = False,
+        settings: Settings | None = None,
+        stdout: Callable[[bytes], object] | None = None,
+    ) -> None:
+        self.spec, self.timed = load_machine(machine, settings), timed
+        self._stdout, self._image = stdout, _NO_PROGRAM
+        self._start(Engine(self.spec, timed))
+
+    def _start(self, engine: Engine) -> None:
+        self._engine, self._memory = engine, GuestMemory(engine)
+        self._host = Host(engine, self._memory, self._stdout)
+        self._services: dict[int, Callable[[HartState], None]] = {
+            Request.ECALL: self._host.ecall,
+            Request.TOHOST: self._host.tohost,
+        }
+        self._raised: list[BaseException] = []
+        engine.system.host = engine.arena.host_function(
+            _server(engine, self._services, self._raised)
+        )
+        self._seconds = 0.0
+        vars(self).pop("harts", None)
+
+    @cached_property
+    def harts(self) -> Sequence[Hart]:
+        engine = self._engine
+        return tuple(Hart(state, engine.role_of(state), engine.arena) for state in engine.harts)
+
+    def load(self, program: "Program") -> None:
+        """Put a program in memory, with every hart at its entry. A second resets the machine."""
+        image = program.image
+        spec = fitted_to(self.spec, image)
+        if spec is not self._engine.spec or self._image is not _NO_PROGRAM:
+            self._start(Engine(spec, self.timed))
+        self._image = image
+        self._memory.load(image)
+        if fromhost := image.symbols.get("fromhost"):
+            self._host.fromhost = fromhost.address
+
+    # Memory
+
+    def write(self, where: str | int, data: "ArrayLike | bytes", *, cluster: int = 0) -> None:
+        """Copy an array, in C order, or bytes to a symbol or an address."""
+        if isinstance(data, bytes | bytearray):
+            raw = memoryview(data)
+        else:
+            import numpy as np
+
+            array = np.asarray(data)
+            array = np.ascontiguousarray(array, number_type(array.dtype).newbyteorder("<"))
+            raw = array.reshape(-1).view(np.uint8).data
+        self._memory.write(self._address(where, len(raw)), raw, cluster)
+
+    def read(
+        self,
+        where: str | int,
+        dtype: "DTypeLike" = "uint8",
+        shape: int | Sequence[int] | None = None,
+        *,
+        cluster: int = 0,
+    ) -> "NDArray[Any]":
+        """A copy of memory. With no shape, all of the symbol: its `.size`, or up to the next."""
+        import numpy as np
+
+        kind = number_type(dtype)
+        if shape is None:
+            shape = self.size_of(where) // kind.itemsize
+        extents = tuple(map(int, np.atleast_1d(shape)))
+        if min(extents, default=0) < 0:
+            raise InputError(f"{extents} is not a shape")
+        data = self.read_bytes(where, math.prod(extents) * kind.itemsize, cluster=cluster)
+        return np.frombuffer(data, kind).reshape(extents)
+
+    def read_bytes(
+        self, where: str | int, size: int | None = None, *, cluster: int = 0
+    ) -> bytearray:
+        size = self.size_of(where) if size is None else size
+        return bytearray(self._memory.view(self._address(where, size, False), size, cluster))
+
+    def size_of(self, symbol: str | int) -> int:
+        """A symbol's `.size` or, if it has none, the distance to the next symbol."""
+        if not isinstance(symbol, str):
+            raise InputError("an address has no size of its own; give a shape")
+        return Places(self._image).extent(symbol)
+
+    def _address(self, where: str | int, size: int, writing: bool = True) -> int:
+        if not isinstance(where, str):
+            return int(where)
+        places = Places(self._image)
+        symbol = places.symbol(where)
+        room = symbol.size or (places.extent(where) if writing and not symbol.absolute else size)
+        if size > room:
+            raise InputError(f"{size} bytes do not fit {where}, which has {room}", self._image.name)
+        return symbol.address
+
+    # Running
+
+    def run(
+        self,
+        max_instructions: int | None = None,
+        *,
+        progress: Callable[[int], object] | None = None,
+    ) -> Result:
+        """Run to the end. `progress` is told now and then how many instructions have run.
+
+        Raises GuestFault, Deadlock or, after `max_instructions` more, LimitReached.
+        """
+        engine, system = self._engine, self._engine.system
+        done = instructions_executed(system)
+        last = math.inf if max_instructions is None else done + max_instructions
+        # A hart runs at most two instructions in a cycle: the core's and the FPU's.
+        per_unit = 2 * len(engine.harts) if self.timed else 1
+        longest = max(_TIMED_SLICE // len(engine.harts), 1024) if self.timed else _UNTIMED_SLICE
+        while system.stop == Stop.NONE:
+            if done >= last:
+                message = f"stopped at the limit of {max_instructions} instructions"
+                raise LimitReached(describe_hang(engine, self._image, message), self._result())
+            self._advance(int(min(longest, max((last - done) / per_unit, 1))))
+            done = instructions_executed(system)
+            if progress:
+                progress(done)
+        return self._ending()
+
+    def step(self, count: int = 1) -> Result | None:
+        """Run `count` instructions or, if timed, cycles. Give the result once the program ends."""
+        system = self._engine.system
+        for _ in range(count):
+            if system.stop == Stop.NONE:
+                self._advance(1)
+        return None if system.stop == Stop.NONE else self._ending()
+
+    def _advance(self, amount: int) -> None:
+        if self._image is _NO_PROGRAM:
+            raise InputError("load a program before running the machine")
+        started = time.perf_counter()
+        self._engine.advance(amount)
+        self._seconds += time.perf_counter() - started
+        if self._raised:
+            if self._engine.system.stop == Stop.HOST:
+                self._engine.system.stop = Stop.NONE
+            raise self._raised.pop()
+
+    def _ending(self) -> Result:
+        engine, result = self._engine, self._result()
+        if engine.system.stop == Stop.FAULT:
+            raise GuestFault(describe_problem(engine, self._image, engine.system.fault), result)
+        if engine.system.stop == Stop.HANG:
+            raise Deadlock(describe_hang(engine, self._image), result)
+        return result
+
+    def _result(self) -> Result:
+        engine, system = self._engine, self._engine.system
+        warnings = system.warnings[0 : system.warning_count]
+        return Result(
+            machine=self.spec.name,
+            exit_code=self._host.exit_code,
+            instructions=instructions_executed(system),
+            cycles=max(cluster.now for cluster in engine.clusters) if self.timed else None,
+            host_seconds=self._seconds,
+            stdout=self._host.output.decode(errors="replace"),
+            warnings=tuple(describe_problem(engine, self._image, w, "warning") for w in warnings),
+            harts=tuple(hart_statistics(engine, hart) for hart in engine.harts),
+        )
+
+
+def _server(
+    engine: Engine, services: dict[int, Callable[[HartState], None]], raised: list[BaseException]
+) -> Callable[[int], None]:
+    """What the engine calls out to. An exception cannot cross compiled code, so it waits here."""
+    system, harts = engine.system, engine.harts
+
+    def serve(request: int) -> None:
+        try:
+            services[request](harts[system.caller])
+        except BaseException as error:
+            raised[:] = raised or [error]
+            system.stop = system.stop or Stop.HOST
+
+    return serve

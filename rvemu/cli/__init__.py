@@ -1,0 +1,77 @@
+"""The command line. Each command is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from rvemu.api.errors import LimitReached, RunError
+from rvemu_asm.errors import Error
+
+COMMANDS = {
+    "asm": "assemble and link source files",
+    "disasm": "disassemble a program",
+    "run": "run a program",
+    "stencil": "run a stencil and check it against numpy",
+    "reproduce": "repeat a paper's experiments",
+    "machines": "list the machines, or show one",
+}
+
+BAD_INPUT, LIMIT, GUEST_FAILED, INTERRUPTED, PIPE_CLOSED = 2, 124, 125, 130, 141
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rvemu", description="An RV32 emulator and assembler for stencil accelerators."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if list(arguments[:1]) == [name]:  # import no more than is needed
+            module = importlib.import_module(f"rvemu.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    parser = _parser(arguments)
+    args = parser.parse_args(arguments)
+    if args.version:
+        from rvemu import __version__
+
+        print(f"rvemu {__version__}")
+        return 0
+    if not args.command:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    status: int = args.run(args)
+    sys.stdout.flush()
+    return status
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except Error as error:
+        if isinstance(error, RunError):
+            status = LIMIT if isinstance(error, LimitReached) else GUEST_FAILED
+        else:
+            status = BAD_INPUT
+        return _fail(str(error), status)
+    except KeyboardInterrupt:
+        return _fail("rvemu: interrupted", INTERRUPTED)
+    except MemoryError:
+        return _fail("rvemu: error: the host is out of memory", LIMIT)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python's last flush would complain
+        if isinstance(error, BrokenPipeError):
+            return _fail("rvemu: the output was closed before the end", PIPE_CLOSED)
+        return _fail(f"{error.filename or 'rvemu'}: error: {error.strerror or error}", BAD_INPUT)
+
+
+def _fail(message: str, status: int) -> int:
+    print(message, file=sys.stderr)
+    return status

@@ -1,0 +1,79 @@
+"""The options that several commands share."""
+
+import argparse
+import re
+from typing import Any
+
+from rvemu.machines import DEFAULT_MACHINE, MachineSpec, load_machine
+
+
+def add_machine_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--machine",
+        "-m",
+        default=DEFAULT_MACHINE,
+        metavar="NAME|FILE.toml",
+        help="see `rvemu machines` (default: %(default)s)",
+    )
+    add_settings_option(parser)
+
+
+def add_settings_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        dest="settings",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a key of the machine file, as in scratchpad.banks=64",
+    )
+
+
+def machine_of(args: argparse.Namespace) -> MachineSpec:
+    return load_machine(args.machine, args.settings)
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-I",
+        dest="include",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="look here for includes",
+    )
+    parser.add_argument(
+        "-D",
+        dest="defines",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="define a symbol",
+    )
+    parser.add_argument("-T", dest="script", metavar="SCRIPT", help="link with this script")
+
+
+def source_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Keyword arguments for `assemble` and `load`."""
+    pairs = (define.partition("=") for define in args.defines)
+    defines = {name: value if equals else "1" for name, equals, value in pairs}
+    return {"include": args.include, "defines": defines, "script": args.script}
+
+
+def shape(text: str) -> tuple[int, ...]:
+    """As an argument's type: 64x64."""
+    if not re.fullmatch(r"\d{1,12}([xX,]\d{1,12}){0,7}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape such as 64x64")
+    return tuple(map(int, re.split("[xX,]", text)))
+
+
+def count(text: str) -> int:
+    """As an argument's type: a whole number, which may be written 1e9 or 0x100."""
+    if re.fullmatch(r"\d{1,9}[eE]\d", text):
+        return int(float(text))
+    try:
+        if (number := int(text, 0 if text[:2].lower() == "0x" else 10)) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")

@@ -1,0 +1,133 @@
+"""rvemu run"""
+
+import argparse
+import json
+import math
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from rvemu.api import files
+from rvemu.api.errors import RunError
+from rvemu.api.machine import Machine
+from rvemu.api.program import load
+from rvemu.api.result import Result
+from rvemu.cli import options
+from rvemu_asm.errors import InputError
+
+
+class Transfer(NamedTuple):
+    """A `--load` or a `--dump`."""
+
+    symbol: str
+    dtype: str | None
+    shape: tuple[int, ...] | None
+    file: str
+
+
+def _transfer(text: str) -> Transfer:
+    place, _, file = text.partition("=")
+    symbol, dtype, shape, *extra = (*place.split(":"), "", "")
+    if not symbol or not file or any(extra):
+        raise argparse.ArgumentTypeError(f"{text!r} is not SYMBOL[:DTYPE[:SHAPE]]=FILE")
+    return Transfer(symbol, dtype or None, options.shape(shape) if shape else None, file)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("program", nargs="+", type=Path, help="an ELF file, or source files")
+    options.add_machine_options(parser)
+    options.add_source_options(parser)
+    parser.add_argument("--timed", action="store_true", help="count cycles")
+    for name, summary in (
+        ("--load", "fill a symbol from a file before the run"),
+        ("--dump", "save a symbol to a file after the run"),
+    ):
+        parser.add_argument(
+            name,
+            action="append",
+            default=[],
+            type=_transfer,
+            metavar="SYMBOL[:DTYPE:SHAPE]=FILE",
+            help=f"{summary}; .npy is NumPy's format, and anything else raw bytes",
+        )
+    parser.add_argument("--stats", metavar="FILE.json", help="write statistics")
+    parser.add_argument(
+        "--max-instructions", type=options.count, metavar="N", help="stop here, with status 124"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    spec = options.machine_of(args)
+    program = load(args.program, spec, **options.source_options(args))
+    for warning in program.warnings:
+        print(warning, file=sys.stderr)
+    machine = Machine(spec, timed=args.timed, stdout=_write_output)
+    machine.load(program)
+    for transfer in args.load:
+        _load(machine, transfer)
+    for transfer in args.dump:  # find a mistake now, and not after a long run
+        machine.read_bytes(transfer.symbol, _size(machine, transfer))
+    for file in (*(transfer.file for transfer in args.dump), args.stats):
+        if file:
+            files.require_writable(file)
+    try:
+        result = machine.run(args.max_instructions)
+    except RunError as error:
+        _report(args, error.result)
+        raise
+    _report(args, result)
+    for transfer in args.dump:
+        _dump(machine, transfer)
+    status = result.exit_code or 0
+    return status & 0xFF or int(status != 0)  # a failure must not wrap round to success
+
+
+def _write_output(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def _report(args: argparse.Namespace, result: Result) -> None:
+    for warning in result.warnings:
+        print(warning, file=sys.stderr)
+    if args.stats:
+        files.write_whole(args.stats, json.dumps(result.statistics(), indent=1).encode() + b"\n")
+    elif result.cycles is not None and result.exit_code is not None:
+        print(f"rvemu: {result.cycles} cycles, {result.instructions} instructions", file=sys.stderr)
+
+
+def _size(machine: Machine, transfer: Transfer) -> int:
+    item = files.number_type(transfer.dtype).itemsize if transfer.dtype else 1
+    if transfer.shape:
+        return int(math.prod(transfer.shape) * item)
+    return int(machine.size_of(transfer.symbol) // item * item)
+
+
+def _load(machine: Machine, transfer: Transfer) -> None:
+    if not files.is_npy(transfer.file):
+        room = _size(machine, transfer)
+        data = files.read_bytes(transfer.file, room)
+        if len(data) > room:
+            raise InputError(
+                f"it is longer than the {room} bytes of {transfer.symbol}", transfer.file
+            )
+        machine.write(transfer.symbol, data)
+        return
+    array = files.read_array(transfer.file)
+    if transfer.shape and array.shape != transfer.shape:
+        raise InputError(f"its shape is {array.shape}, not {transfer.shape}", transfer.file)
+    try:
+        if transfer.dtype:
+            array = array.astype(files.number_type(transfer.dtype))
+        machine.write(transfer.symbol, array)
+    except (InputError, ValueError, TypeError) as error:
+        raise InputError(getattr(error, "message", str(error)), transfer.file) from None
+
+
+def _dump(machine: Machine, transfer: Transfer) -> None:
+    if files.is_npy(transfer.file):
+        array = machine.read(transfer.symbol, transfer.dtype or "uint8", transfer.shape)
+        files.write_array(transfer.file, array)
+    else:
+        data = machine.read_bytes(transfer.symbol, _size(machine, transfer))
+        files.write_whole(transfer.file, bytes(data))

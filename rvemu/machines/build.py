@@ -1,0 +1,106 @@
+"""From a machine's description to the state that the engine runs on."""
+
+from functools import partial
+
+from rvemu.engine.arena import Arena
+from rvemu.engine.code import INDEX_SIZE, Code
+from rvemu.engine.functional import run_untimed
+from rvemu.engine.insn import NO_ADDRESS, Insn
+from rvemu.engine.memory import MARKED_BYTES
+from rvemu.engine.problems import Problem
+from rvemu.engine.spin import Spin
+from rvemu.engine.state import Cluster, Hart, Region, Rules, System
+from rvemu.engine.subset import u8, u32
+from rvemu.engine.traps import FS
+from rvemu.machines.parts import PARTS, TIMING_MODELS, Loop
+from rvemu.machines.patterns import patterns_for
+from rvemu.machines.spec import MachineSpec
+from rvemu_asm.errors import InputError
+
+DECODED_INSTRUCTIONS = 1 << 19  # for each role; when they run out, decoding starts afresh
+MOST_WARNINGS = 64
+_MISA_32 = 1 << 30
+
+
+class Engine:
+    """One machine's state, and the loop that advances it."""
+
+    def __init__(self, spec: MachineSpec, timed: bool) -> None:
+        self.spec, self.timed, self.arena = spec, timed, Arena()
+        self.roles = spec.roles
+        system = self.system = self.arena.new(System)
+        system.clusters = self.arena.span(Cluster, spec.clusters.count)
+        system.harts = self.arena.span(Hart, spec.clusters.count * len(self.roles))
+        system.codes = self.arena.span(Code, len(spec.cores))
+        system.warnings = self.arena.span(Problem, MOST_WARNINGS)
+        self.clusters, self.harts = list(system.clusters), list(system.harts)
+        try:
+            self._lay_out_memory()
+        except OSError as error:
+            raise InputError(
+                f"the host cannot map this machine's memory: {error.strerror}"
+            ) from None
+        self._make_harts()
+        for part in PARTS:
+            part.install(self)
+        self.advance = self._loop()
+
+    def role_of(self, hart: Hart) -> str:
+        return self.roles[hart.id % len(self.roles)]
+
+    def extensions_of(self, hart: Hart) -> tuple[str, ...]:
+        return self.spec.cores[self.role_of(hart)].extensions
+
+    def _loop(self) -> Loop:
+        if not self.timed:
+            return partial(run_untimed, self.system)
+        if not self.spec.timing:
+            raise InputError(f"machine {self.spec.name} has no timing model; run it untimed")
+        for hart in self.harts:
+            hart.timed = True
+        return TIMING_MODELS[self.spec.timing.model](self)
+
+    def map_region(self, region: Region, base: int, size: int) -> None:
+        region.base, region.data = base, self.arena.span(u8, size)
+        region.marks = self.arena.span(u32, size // MARKED_BYTES)
+
+    def _lay_out_memory(self) -> None:
+        spec, system, places = self.spec, self.system, self.system.map
+        if spec.main_memory:
+            self.map_region(system.main, spec.main_memory.base, spec.main_memory.size)
+        if spec.scratchpad:
+            places.cluster_base, places.cluster_size = spec.scratchpad.base, spec.cluster_size
+            places.stride = spec.cluster_size if spec.clusters.reach_each_other else 0
+            places.alias = spec.clusters.alias
+        size = len(self.roles)
+        for index, cluster in enumerate(self.clusters):
+            cluster.system, cluster.index = system, index
+            cluster.has_barrier = spec.clusters.barrier
+            cluster.harts = system.harts[index * size : (index + 1) * size]
+            if spec.scratchpad:
+                base = spec.scratchpad.base + index * places.stride
+                self.map_region(cluster.scratchpad, base, spec.scratchpad.size)
+
+    def _make_harts(self) -> None:
+        kinds = {}
+        for code, (role, cores) in zip(self.system.codes, self.spec.cores.items(), strict=True):
+            code.patterns = patterns_for(cores.extensions)
+            code.insns = self.arena.span(Insn, DECODED_INSTRUCTIONS)
+            code.index, code.used = self.arena.span(u32, INDEX_SIZE), 1
+            code.insns[0].pc = NO_ADDRESS
+            kinds[role] = code, code.insns[0], self._rules(cores.extensions)
+        spins = self.arena.span(Spin, len(self.harts))
+        for number, (hart, spin) in enumerate(zip(self.harts, spins, strict=True)):
+            hart.id, hart.system, hart.spin = number, self.system, spin
+            hart.cluster = self.clusters[number // len(self.roles)]
+            hart.code, hart.cursor, hart.rules = kinds[self.role_of(hart)]
+            hart.pc, hart.csrs.mstatus = self.spec.code_base, FS
+
+    def _rules(self, extensions: tuple[str, ...]) -> Rules:
+        rules = self.arena.new(Rules)
+        for name in self.spec.rules.__struct_fields__:
+            setattr(rules, name, getattr(self.spec.rules, name))
+        letters = {name[0] for name in extensions if len(name) == 1 or name.startswith("x")}
+        rules.misa = _MISA_32 | sum(1 << ord(letter) - ord("a") for letter in letters)
+        rules.pc_mask = 1 if "c" in extensions else 3
+        return rules

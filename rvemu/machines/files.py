@@ -1,0 +1,194 @@
+"""Reading machine files: built-in or a user's, extending one another, with settings on top."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+
+from rvemu.machines.consistency import objections
+from rvemu.machines.spec import FORMAT_VERSION, MachineSpec
+from rvemu_asm.errors import InputError
+
+Settings: TypeAlias = Mapping[str, Any] | Iterable[str]
+MachineLike: TypeAlias = str | os.PathLike[str] | MachineSpec
+
+DEFAULT_MACHINE = "snitch"
+LARGEST_FILE = 1 << 20
+_BUILT_IN = Path(__file__).parent
+
+
+def built_in_machines() -> list[str]:
+    return sorted(file.stem for file in _BUILT_IN.glob("*.toml"))
+
+
+def load_machine(
+    machine: MachineLike = DEFAULT_MACHINE, settings: Settings | None = None
+) -> MachineSpec:
+    """A machine by name or file. `settings` are `{"key.path": value}` or `["key.path=value"]`."""
+    changes = _parse_settings(settings or {})
+    origins = _Origins()
+    if isinstance(machine, MachineSpec):
+        if not changes:
+            return machine
+        table = msgspec.to_builtins(machine)
+    else:
+        table = _read(_find(os.fspath(machine), Path()), origins, ())
+    for key, value in changes.items():
+        *outer, last = key.split(".")
+        nested = {last: value}
+        for part in reversed(outer):
+            nested = {part: nested}
+        table = _merge(table, nested)
+    origins.settings = list(changes)
+    try:
+        spec = msgspec.convert(table, MachineSpec)
+    except msgspec.ValidationError as error:
+        key, message = _explain(str(error), table)
+        raise InputError(f"{key}: {message}" if key else message, origins.place(key)) from None
+    for key, message in objections(spec):
+        raise InputError(f"{key}: {message}", origins.place(key))
+    return spec
+
+
+def _parse_settings(settings: Settings) -> dict[str, Any]:
+    if isinstance(settings, Mapping):
+        return dict(settings)
+    changes = {}
+    for setting in [settings] if isinstance(settings, str) else settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not key or not equals:
+            raise InputError(f"a setting is key.path=value, not {setting!r}")
+        try:
+            changes[key] = tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError):
+            changes[key] = text
+    return changes
+
+
+def _find(name: str, folder: Path, where: str = "rvemu") -> Path:
+    known = built_in_machines()
+    if name.lower() in known:
+        return _BUILT_IN / f"{name.lower()}.toml"
+    if name.lower().endswith(".toml") or os.path.isfile(folder / name):
+        return folder / name
+    raise InputError(
+        f"there is no machine {name!r}{_suggestion(name, known)}; "
+        f"give a .toml file or one of {', '.join(known)}",
+        where,
+    )
+
+
+class _Origins:
+    """Finds where a key was given, for an error message."""
+
+    def __init__(self) -> None:
+        self.files: list[tuple[Path, str]] = []  # the most specific first
+        self.settings: list[str] = []
+
+    def place(self, key: str) -> str:
+        if any(f"{given}.".startswith(f"{key}.") for given in self.settings) or not self.files:
+            return "rvemu"
+        for file, text in self.files:
+            table = ""
+            for number, line in enumerate(text.splitlines(), 1):
+                if header := re.match(r"\s*\[\s*([\w.-]+)", line):
+                    table = header[1]
+                given = re.match(r"\s*([\w.-]+)\s*=", line)
+                path = f"{table}.{given[1]}".lstrip(".") if given else header and table
+                if path and f"{path}.".startswith(f"{key}."):
+                    return f"{file}:{number}:{len(line) - len(line.lstrip()) + 1}"
+        return str(self.files[0][0])
+
+
+def _read(file: Path, origins: _Origins, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    text = _text_of(file)
+    origins.files.append((file, text))
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error))
+        where = f"{file}:{found[2]}:{found[3]}" if found else str(file)
+        raise InputError(f"this is not TOML: {found[1] if found else error}", where) from None
+    table.setdefault("name", file.stem)
+    if table.setdefault("version", FORMAT_VERSION) != FORMAT_VERSION:
+        message = f"this rvemu reads version {FORMAT_VERSION}, not {table['version']!r}"
+        raise InputError(message, origins.place("version"))
+    if "extends" not in table:
+        return table
+    parent = _find(str(table.pop("extends")), file.parent, origins.place("extends"))
+    if parent.resolve() in (*extended_by, file.resolve()) or len(extended_by) > 32:
+        raise InputError(f"{parent} ends up extending itself", origins.place("extends"))
+    return _merge(_read(parent, origins, (*extended_by, file.resolve())), table)
+
+
+def _text_of(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(LARGEST_FILE + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot read it: {getattr(error, 'strerror', error)}", str(file)
+        ) from None
+    if len(data) > LARGEST_FILE:
+        raise InputError(f"a machine file is at most {LARGEST_FILE} bytes", str(file))
+    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both_tables else value
+    return merged
+
+
+def _explain(error: str, table: dict[str, Any]) -> tuple[str, str]:
+    """Turn msgspec's message into a key and plain words."""
+    message, _, path = error.partition(" - at `$.")
+    key = re.sub(r"\[\d+\]", "", path.rstrip("`"))
+    if key.startswith("cores[...]"):  # msgspec does not say which role
+        roles = [role for role, cores in table["cores"].items() if not _is_valid_role(cores)]
+        key = key.replace("[...]", f".{roles[0]}" if roles else "")
+    if unknown := re.match(r"Object contains unknown field `(.*)`", message, re.DOTALL):
+        known = _keys_of(key)
+        message = (
+            f"there is no such key{_suggestion(unknown[1], known)}; there are {', '.join(known)}"
+        )
+        return f"{key}.{unknown[1]}".lstrip("."), message
+    message = message.replace("Object missing required field", "it needs the key")
+    return key, message[0].lower() + message[1:]
+
+
+def _is_valid_role(cores: Any) -> bool:
+    try:
+        msgspec.convert(cores, _table_type("cores.role"))
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def _table_type(key: str) -> Any:
+    kind: Any = MachineSpec
+    for part in filter(None, key.split(".")):
+        if getattr(kind, "__origin__", None) is dict:
+            kind = kind.__args__[1]
+        else:
+            kind = next(field.type for field in msgspec.structs.fields(kind) if field.name == part)
+            kind = kind.__args__[0] if type(None) in getattr(kind, "__args__", ()) else kind
+    return kind
+
+
+def _keys_of(key: str) -> list[str]:
+    return list(_table_type(key).__struct_fields__)
+
+
+def _suggestion(word: str, known: list[str]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(word.lower(), known, 1)
+    return f" (did you mean {close[0]!r}?)" if close else ""

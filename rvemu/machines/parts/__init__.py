@@ -1,0 +1,27 @@
+"""The units that a machine may have. A new unit is a module here and a row below."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Protocol
+
+from rvemu.machines.parts import snitch
+from rvemu.machines.spec import MachineSpec
+
+if TYPE_CHECKING:
+    from rvemu.machines.build import Engine
+
+Loop = Callable[[int], None]
+"""Runs a machine for about so many instructions or, if it is timed, cycles."""
+
+
+class Part(Protocol):
+    def objections(self, spec: MachineSpec) -> Iterable[tuple[str, str]]:
+        """Each key of the file that this part cannot work with, and why."""
+
+    def install(self, engine: "Engine") -> None:
+        """Add its state, if the machine has it."""
+
+
+PARTS: tuple[Part, ...] = (snitch,)
+
+# By `timing.model`: each adds the model's state and gives its loop.
+TIMING_MODELS: dict[str, Callable[["Engine"], Loop]] = {}

@@ -1,0 +1,77 @@
+"""Decoupled cores with their streams and sequencers, the DMA, and the peripherals."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rvemu.engine.queue import set_depth
+from rvemu.engine.snitch.dma import FIRST_ID, Dma
+from rvemu.engine.snitch.peripherals import Peripherals
+from rvemu.engine.snitch.streams import STREAMS
+from rvemu.engine.snitch.subsystem import Subsystem
+from rvemu.engine.state import Hart
+from rvemu.machines.spec import MachineSpec
+
+if TYPE_CHECKING:
+    from rvemu.machines.build import Engine
+
+_NEED_DECOUPLING = ("xsnitch", "xssr", "xfrep", "xdma")
+
+
+def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
+    for role, cores in spec.cores.items():
+        for name in cores.extensions:
+            if name in _NEED_DECOUPLING and not (spec.core and spec.scratchpad):
+                yield f"cores.{role}.extensions", f"{name} needs the tables [core] and [scratchpad]"
+    if sum(cores.count for cores in spec.cores.values() if "xdma" in cores.extensions) > 1:
+        yield "cores", "only one core of a cluster can have xdma"
+
+
+def install(engine: "Engine") -> None:
+    spec = engine.spec
+    if spec.peripherals:
+        _install_peripherals(engine)
+    if not spec.core:
+        return
+    for hart in engine.harts:
+        extensions = engine.extensions_of(hart)
+        _install_subsystem(engine, hart, extensions)
+        if "xdma" in extensions:
+            dma = engine.arena.new(Dma)
+            dma.hart, dma.depth = hart, spec.dma.job_queue
+            dma.next_id, dma.completed_id = FIRST_ID, FIRST_ID - 1
+            set_depth(dma.queue, len(dma.jobs))
+            hart.dma = hart.cluster.dma = dma
+            hart.cluster.has_dma = True
+
+
+def _install_peripherals(engine: "Engine") -> None:
+    table, scratchpad, places = engine.spec.peripherals, engine.spec.scratchpad, engine.system.map
+    assert table and scratchpad
+    places.peripherals, places.peripherals_size = scratchpad.size + table.offset, table.size
+    places.zeros, places.zeros_size = scratchpad.size + table.zeros, table.zeros_size
+    places.software_interrupts = table.software_interrupts
+    for cluster in engine.clusters:
+        registers = cluster.peripherals = engine.arena.new(Peripherals)
+        registers.interrupt_set = table.interrupt_set
+        registers.interrupt_clear = table.interrupt_clear
+        registers.prefetch_enable, registers.prefetches = table.prefetch_enable, True
+
+
+def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]) -> None:
+    spec = engine.spec
+    assert spec.core
+    subsystem = hart.subsystem = engine.arena.new(Subsystem)
+    hart.decoupled, subsystem.has_sequencer = True, "xfrep" in extensions
+    hart.x[10] = hart.id  # as the boot ROM leaves it
+    set_depth(subsystem.offloads, spec.core.offload_queue)
+    set_depth(subsystem.ordering, spec.core.ordering_queue)
+    set_depth(subsystem.sequencer.ring, spec.sequencer.instructions)
+    set_depth(subsystem.sequencer.loops, spec.sequencer.loops)
+    set_depth(subsystem.joint.tokens, spec.streams.token_queue)
+    streams = subsystem.streams
+    streams.available = (1 << STREAMS) - 1 if "xssr" in extensions else 0
+    streams.address_mask = spec.scratchpad.size - 1 if spec.scratchpad else 0
+    streams.bound_mask = (1 << spec.streams.bound_bits) - 1
+    for number, stream in enumerate(streams.lanes):
+        stream.number, stream.credits = number, spec.streams.data_queue
+        set_depth(stream.queue, spec.streams.data_queue)

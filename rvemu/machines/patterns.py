@@ -1,0 +1,66 @@
+"""The decoder's patterns, from the instruction table."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from rvemu.engine.arena import Arena
+from rvemu.engine.decode import ABSENT, Pattern
+from rvemu.engine.insn import FPU_IS_BUSY, Unit
+from rvemu.engine.operands import main_immediate, place_of, result, sources
+from rvemu.engine.subset import Span
+from rvemu.isa.define import Op
+from rvemu.isa.fields import DYNAMIC
+from rvemu.isa.table import EXTENSIONS, OPS
+from rvemu_asm.encoding import Field, Operand
+
+_ROWS = {op.encoding: row for row, op in enumerate(OPS)}
+_STAGGER_BIT_AT = {7: 1, 15: 2, 20: 4, 27: 8}
+_FLOAT = 4  # where the f registers start in Pattern.places
+_ARENA = Arena()  # patterns never change, so all machines share them
+
+
+@cache
+def patterns_for(extensions: tuple[str, ...]) -> Span[Pattern]:
+    chosen = [EXTENSIONS[name] for name in extensions]
+    special = [op for extension in chosen for op in extension.special_cases]
+    return _patterns([*special, *(op for extension in chosen for op in extension.ops)])
+
+
+def _patterns(ops: Iterable[Op]) -> Span[Pattern]:
+    ops = list(ops)
+    patterns = _ARENA.span(Pattern, len(ops))
+    for pattern, op in zip(patterns, ops, strict=True):
+        describe(pattern, op, _ROWS[op.encoding])
+    return patterns
+
+
+def describe(pattern: Pattern, op: Op, row: int) -> None:
+    encoding, template = op.encoding, pattern.template
+    pattern.mask, pattern.match = encoding.mask, encoding.match
+    template.op, template.kind, template.unit = row, op.kind, op.unit
+    template.width, template.flops = op.width, op.flops
+    template.concerns = FPU_IS_BUSY if op.unit >= Unit.FP_MEMORY else 0
+    pattern.has_rounding_field = any(field.name == "rm" for field in encoding.fields)
+    template.rm = DYNAMIC if "rm" in op.parameters else 0
+    registers = {1 + number: field for number, field in sources(op).items()}
+    if written := result(op):
+        registers[0] = written
+    places = [ABSENT] * len(pattern.places)
+    for number, field in registers.items():
+        is_float = field.kind is Operand.FLOAT_REGISTER
+        places[number + _FLOAT * is_float] = place_of(field)
+        if is_float:
+            template.float_places |= _STAGGER_BIT_AT[place_of(field)]
+        elif op.unit is not Unit.FP_MEMORY:
+            template.touches_integers = True
+    if places[_FLOAT] == places[_FLOAT + 3]:  # fd is a source too, so staggering must decode anew
+        template.float_places &= ~1
+    pattern.places[:] = places
+    if immediate := main_immediate(op):
+        _describe_immediate(pattern, immediate)
+
+
+def _describe_immediate(pattern: Pattern, field: Field) -> None:
+    pattern.sign_bit, pattern.shift, pattern.bias = field.sign_bit, field.shift, field.bias
+    for run, (at, place, mask) in zip(pattern.runs, field.runs, strict=False):
+        run.at, run.place, run.mask = at, place, mask
