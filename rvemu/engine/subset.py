@@ -91,6 +91,8 @@ else:
         @classmethod
         @cache
         def __class_getitem__(cls, item: Any) -> type:
+            if hasattr(item, "_hints"):  # a record and its name in quotes are one type
+                return cls[item.__name__]
             return type("Span", (cls,), {"item": item})
 
         @classmethod
