@@ -15,6 +15,7 @@ from rvemu.api.files import number_type
 from rvemu.api.harts import Hart
 from rvemu.api.host import Host
 from rvemu.api.memory import GuestMemory, fitted_to
+from rvemu.api.observers import Observers
 from rvemu.api.result import Result
 from rvemu.engine.functional import instructions_executed
 from rvemu.engine.state import Hart as HartState
@@ -52,6 +53,7 @@ class Machine:
     ) -> None:
         self.spec, self.timed = load_machine(machine, settings), timed
         self._stdout, self._image = stdout, _NO_PROGRAM
+        self._observers = Observers()
         self._start(Engine(self.spec, timed))
 
     def _start(self, engine: Engine) -> None:
@@ -60,6 +62,7 @@ class Machine:
         self._services: dict[int, Callable[[HartState], None]] = {
             Request.ECALL: self._host.ecall,
             Request.TOHOST: self._host.tohost,
+            Request.EVENTS: self._observers.drain,
         }
         self._raised: list[BaseException] = []
         engine.system.host = engine.arena.host_function(
@@ -83,6 +86,7 @@ class Machine:
         self._memory.load(image)
         if fromhost := image.symbols.get("fromhost"):
             self._host.fromhost = fromhost.address
+        self._observers.start(self._engine, image)
 
     # Memory
 
@@ -152,6 +156,13 @@ class Machine:
 
         Raises GuestFault, Deadlock or, after `max_instructions` more, LimitReached.
         """
+        try:
+            self._run(max_instructions, progress)
+        finally:
+            self._observers.pause()
+        return self._ending()
+
+    def _run(self, max_instructions: int | None, progress: Callable[[int], object] | None) -> None:
         engine, system = self._engine, self._engine.system
         done = instructions_executed(system)
         last = math.inf if max_instructions is None else done + max_instructions
@@ -166,14 +177,16 @@ class Machine:
             done = instructions_executed(system)
             if progress:
                 progress(done)
-        return self._ending()
 
     def step(self, count: int = 1) -> Result | None:
         """Run `count` instructions or, if timed, cycles. Give the result once the program ends."""
         system = self._engine.system
-        for _ in range(count):
-            if system.stop == Stop.NONE:
-                self._advance(1)
+        try:
+            for _ in range(count):
+                if system.stop == Stop.NONE:
+                    self._advance(1)
+        finally:
+            self._observers.pause()
         return None if system.stop == Stop.NONE else self._ending()
 
     def _advance(self, amount: int) -> None:
@@ -181,6 +194,7 @@ class Machine:
             raise InputError("load a program before running the machine")
         started = time.perf_counter()
         self._engine.advance(amount)
+        self._observers.drain()
         self._seconds += time.perf_counter() - started
         if self._raised:
             if self._engine.system.stop == Stop.HOST:

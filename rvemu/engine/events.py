@@ -19,7 +19,10 @@ class Agent(IntEnum):
 
 
 class What(IntEnum):
-    """An event's kind, and what its three numbers are."""
+    """An event's kind, and what its three numbers are.
+
+    A trace shows a kind by its name and numbers, unless rvemu/analysis/notes.py has words for it.
+    """
 
     ISSUE = 0  # word; iteration + 1 within a hardware loop, else 0; that loop's pc
     OFFLOAD = 1  # word
@@ -76,3 +79,11 @@ def _append(hart: Hart, agent: u8, what: What, pc: u32, a: u64, b: u64, c: u64) 
     log.count += 1
     event.what, event.agent, event.hart, event.pc = what, agent, hart.id, pc
     event.cycle, event.a, event.b, event.c = hart.cluster.now, a, b, c
+
+
+@cold
+def retract_issue(hart: Hart) -> None:
+    """The instruction in hand must be tried again. Unless it did something, it did not issue."""
+    log = hart.system.events
+    if log.count and log.events[u32(log.count - 1)].what == What.ISSUE:
+        log.count -= 1

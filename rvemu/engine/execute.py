@@ -2,7 +2,7 @@
 
 from rvemu.engine.csr import FPU_IS_OFF, fpu_is_on
 from rvemu.engine.decode import LAST_ROUNDING_MODE
-from rvemu.engine.events import Agent, What, observe
+from rvemu.engine.events import Agent, What, observe, retract_issue
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
 from rvemu.engine.meanings import address_of, evaluate
@@ -110,6 +110,8 @@ def compute(hart: Hart, insn: Insn) -> bool:
         if unlikely(hart.next_pc & hart.rules.pc_mask != 0):
             trap(hart, MISALIGNED_FETCH, MISALIGNED_JUMP, hart.next_pc)
     if unlikely(hart.trapped or hart.wait != Wait.NOTHING):
+        if hart.observed and not hart.trapped:
+            retract_issue(hart)
         return False
     _write_back(hart, pc, insn, value)
     retire(hart, insn, hart.next_pc)

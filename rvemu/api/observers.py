@@ -1,0 +1,75 @@
+"""How traces, checks and profiles attach to a machine. They share one log of events."""
+
+from rvemu.engine.events import Event, EventLog
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import Span
+from rvemu.machines.build import Engine
+from rvemu_asm.image import Image
+
+_LOGGED_EVENTS = 1 << 12  # few enough to stay in the host's cache
+
+
+class Observer:
+    """Watches runs without changing them. A subclass overrides what it needs."""
+
+    def start(self, engine: Engine, image: Image) -> None:
+        """A program has been loaded, or was already. Make records in `engine.arena` here."""
+
+    def watches(self, hart: Hart) -> bool:
+        """Whether it needs this hart's events. It may get those of other harts too."""
+        return True
+
+    def consume(self, events: Span[Event]) -> None:
+        """Take the next events, in order; usually by handing them to an `@entry`.
+
+        The machine has moved on since they happened, and may be in mid-instruction.
+        """
+
+    def pause(self) -> None:
+        """A run or a step is over, in whatever way, and all of its events have been consumed."""
+
+
+class Observers:
+    """Those of one machine."""
+
+    def __init__(self) -> None:
+        self.attached: list[Observer] = []
+        self._engine: Engine | None = None
+        self._log: EventLog | None = None
+
+    def start(self, engine: Engine, image: Image) -> None:
+        self._engine, self._image, self._log = engine, image, None
+        for observer in self.attached:
+            observer.start(engine, image)
+        self.choose_harts()
+
+    def add(self, observer: Observer) -> None:
+        if self._engine:
+            observer.start(self._engine, self._image)
+        self.attached.append(observer)
+        self.choose_harts()
+
+    def remove(self, observer: Observer) -> None:
+        self.attached.remove(observer)
+        self.choose_harts()
+
+    def choose_harts(self) -> None:
+        """Ask the observers again. A hart that none watches runs at full speed."""
+        engine = self._engine
+        if not engine or not (self.attached or self._log):
+            return
+        if not self._log:
+            self._log = engine.system.events = engine.arena.new(EventLog)
+            self._log.events = engine.arena.span(Event, _LOGGED_EVENTS)
+        for hart in engine.harts:
+            hart.observed = any(observer.watches(hart) for observer in self.attached)
+
+    def drain(self, _caller: Hart | None = None) -> None:
+        if self.attached and self._log and self._log.count:
+            events, self._log.count = self._log.events[0 : self._log.count], 0
+            for observer in self.attached:
+                observer.consume(events)
+
+    def pause(self) -> None:
+        for observer in self.attached if self._engine else ():
+            observer.pause()
