@@ -5,16 +5,13 @@ import importlib
 import pkgutil
 from collections.abc import Iterable, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING
 
+from rvemu.machines import MachineSpec
 from rvemu.stencils import hosts, library
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.kernel import Kernel
 from rvemu.stencils.workload import Workload
 from rvemu_asm.errors import InputError
-
-if TYPE_CHECKING:
-    from rvemu.machines import MachineSpec
 
 
 def _host_names() -> list[str]:
@@ -32,11 +29,10 @@ def _not_found(what: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"{what} '{name}'; {hint}")
 
 
-def firmware_kernels(machine: "MachineSpec") -> list[Kernel]:
+def firmware_kernels(machine: MachineSpec) -> list[Kernel]:
     """The kernels written in assembly for a machine."""
-    names = [machine.firmware] if isinstance(machine.firmware, str) else machine.firmware
     found: list[Kernel] = []
-    for name in filter(None, names or ()):
+    for name in machine.firmware:
         module = name.replace("-", "_")
         if module not in _host_names() or not hasattr(_host(module), "kernels"):
             known = (other for other in _host_names() if hasattr(_host(other), "kernels"))
@@ -45,14 +41,14 @@ def firmware_kernels(machine: "MachineSpec") -> list[Kernel]:
     return found
 
 
-def generated_kernels(workload: Workload, machine: "MachineSpec") -> list[Kernel]:
+def generated_kernels(workload: Workload, machine: MachineSpec) -> list[Kernel]:
     if not isinstance(workload, Stencil):
         return []
     compilers = [host for host in map(_host, _host_names()) if hasattr(host, "kernels_for")]
     return [kernel for host in compilers for kernel in host.kernels_for(workload, machine)]
 
 
-def workloads(machine: "MachineSpec") -> dict[str, Workload]:
+def workloads(machine: MachineSpec) -> dict[str, Workload]:
     """All that can be run by name on a machine."""
     named = {kernel.name: kernel.workload for kernel in firmware_kernels(machine)}
     for stencil in vars(library).values():
@@ -61,23 +57,23 @@ def workloads(machine: "MachineSpec") -> dict[str, Workload]:
     return named
 
 
-def find_workload(name: str, machine: "MachineSpec") -> Workload:
+def find_workload(name: str, machine: MachineSpec) -> Workload:
     named = workloads(machine)
     if name not in named:
         raise _not_found(f"machine {machine.name} has no kernel", name, named)
     return named[name]
 
 
-def written_variants(workload: Workload, machine: "MachineSpec") -> list[Kernel]:
+def written_variants(workload: Workload, machine: MachineSpec) -> list[Kernel]:
     return [kernel for kernel in firmware_kernels(machine) if kernel.workload is workload]
 
 
-def variants(workload: Workload, machine: "MachineSpec") -> list[Kernel]:
+def variants(workload: Workload, machine: MachineSpec) -> list[Kernel]:
     return written_variants(workload, machine) + generated_kernels(workload, machine)
 
 
 def choose(
-    workload: Workload, machine: "MachineSpec", variant: str | None = None, dtype: str | None = None
+    workload: Workload, machine: MachineSpec, variant: str | None = None, dtype: str | None = None
 ) -> Sequence[Kernel]:
     """The named variant, or else those written in assembly, best last, or else the generated."""
     offered = variants(workload, machine)

@@ -2,36 +2,37 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from rvemu.api.machine import Machine
+from rvemu.api.program import Program
+from rvemu.machines import MachineSpec
 from rvemu.stencils.workload import Array, Inputs, Shape, Workload
-
-if TYPE_CHECKING:
-    from rvemu import Machine, Program
-    from rvemu.machines import MachineSpec
 
 
 @dataclass(frozen=True)
 class Job:
     """One run that a user asks for."""
 
-    machine: "MachineSpec"
+    machine: MachineSpec
     inputs: Inputs  # complete, as `Workload.inputs` gives them
     dtype: np.dtype[Any]
     steps: int = 1
     tune: bool = False  # a compiler searches for its best code
     reassociate: bool = True  # a compiler may reorder sums
+    tile: Shape | None = None  # for experiments: the cells in a tile, in place of the best choice
+    first_tile_only: bool = False  # for experiments: see hosts/snitch/measure.py
 
 
 @dataclass(frozen=True)
 class Launch:
     """A program made for one job, and how its data go in and come out."""
 
-    program: "Program"
-    write: Callable[["Machine"], None]  # called after the program is loaded
-    read: Callable[["Machine"], Array]  # called after it has ended
+    program: Program
+    write: Callable[[Machine], None]  # called after the program is loaded
+    read: Callable[[Machine], Array]  # called after it has ended
     peak: float  # scalar multiply-adds that the whole machine can do in a cycle, in this format
     source: str  # what `--emit` writes
     notes: tuple[str, ...] = ()  # shown under the table: the tiling, what was reordered or tuned

@@ -30,19 +30,19 @@ def _box(a: Any, c: Any, dimensions: int) -> Any:
 
 @stencil
 def jacobi(a: Any) -> Any:
-    """Mean of the four neighbours"""
+    """2D mean of 4 neighbours"""
     return (a[0, -1] + a[0, 1] + a[-1, 0] + a[1, 0]) * 0.25
 
 
 @stencil
 def jacobi_2d(a: Any) -> Any:
-    """Mean of a cell and its four neighbours"""
+    """2D mean of a cell and 4 neighbours"""
     return 0.2 * (((a[-1, 0] + a[0, 1]) + (a[0, -1] + a[1, 0])) + a[0, 0])
 
 
 @stencil(standard_indexing=_STAR_2D)
 def j2d5pt(a: Any, cc: Any, ym: Any, xm: Any, xp: Any, yp: Any, c0: Any = 1.25) -> Any:
-    """5-point star, scaled"""
+    """2D star, radius 1, scaled"""
     return _star(a, 1, cc, ym, xm, xp, yp) * (1 / c0)
 
 
@@ -54,7 +54,7 @@ def box2d1r(a: Any, c: Any) -> Any:
 
 @stencil(standard_indexing=_STAR_2D)
 def j2d9pt(a: Any, cc: Any, ym: Any, xm: Any, xp: Any, yp: Any, c0: Any = 1.25) -> Any:
-    """Star of radius 2, scaled"""
+    """2D star, radius 2, scaled"""
     return _star(a, 2, cc, ym, xm, xp, yp) * (1 / c0)
 
 
@@ -66,13 +66,13 @@ def j2d9pt_gol(a: Any, c: Any, c0: Any = 1.25) -> Any:
 
 @stencil(standard_indexing=_STAR_2D)
 def star2d3r(a: Any, cc: Any, ym: Any, xm: Any, xp: Any, yp: Any) -> Any:
-    """Star of radius 3"""
+    """2D star, radius 3"""
     return _star(a, 3, cc, ym, xm, xp, yp)
 
 
 @stencil
 def star3d1r(a: Any, c0: Any, cx: Any, cy: Any, cz: Any) -> Any:
-    """7-point star, one weight per axis"""
+    """3D star, radius 1, symmetric"""
     return (
         c0 * a[0, 0, 0]
         + cx * (a[0, 0, -1] + a[0, 0, 1])
@@ -83,13 +83,16 @@ def star3d1r(a: Any, c0: Any, cx: Any, cy: Any, cz: Any) -> Any:
 
 @stencil(standard_indexing=_STAR_3D)
 def star3d2r(a: Any, cc: Any, ym: Any, xm: Any, xp: Any, yp: Any, zm: Any, zp: Any) -> Any:
-    """Star of radius 2"""
+    """3D star, radius 2"""
     return _star(a, 2, cc, ym, xm, xp, yp, zm, zp)
 
 
 @stencil(standard_indexing=("xp", "yp", "zp"), previous="b")
 def ac_iso_cd(a: Any, b: Any, f: Any, uffac: Any, xp: Any, yp: Any, zp: Any) -> Any:
-    """Acoustic wave: a star of radius 4, a source f, and the grid b of the step before"""
+    """3D acoustic wave, radius 4
+
+    `f` is a source, and `b` the grid of the step before.
+    """
     total = uffac * f[0, 0, 0] + 2 * (xp[0] + yp[0] + zp[0]) * a[0, 0, 0]
     for d in range(1, 5):
         total += xp[d] * (a[0, 0, -d] + a[0, 0, d])

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-import rvemu
+from rvemu.api.errors import RunError
+from rvemu.api.files import number_type
+from rvemu.api.machine import Machine
+from rvemu.api.result import Result
+from rvemu.machines import MachineLike, MachineSpec, load_machine
 from rvemu.stencils import catalogue
 from rvemu.stencils.kernel import Job, Kernel, Launch
-from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, number_format
+from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload
 from rvemu_asm.errors import InputError
-
-if TYPE_CHECKING:
-    from rvemu import Machine, Result
-    from rvemu.machines import MachineSpec
 
 MAX_STEPS = 1 << 30
 
@@ -37,8 +37,8 @@ class Run:
     kernel: Kernel
     job: Job
     launch: Launch
-    machine: "Machine"
-    result: "Result"
+    machine: Machine
+    result: Result
     output: Array
 
     @property
@@ -55,10 +55,25 @@ class Run:
         job = self.job
         return compare(self.kernel.workload, job.inputs, job.steps, self.output, self.kernel.exact)
 
+    def describe_mismatch(self, comparison: Comparison) -> str:
+        cell = comparison.first_wrong
+        assert cell is not None
+        return (
+            f"rvemu: error: {self.kernel.name} ({self.kernel.variant}) differs from numpy in "
+            f"{comparison.wrong_cells:,} of {comparison.expected.size:,} cells; the first is "
+            f"{list(cell)}, which holds {self.output[cell]} and should hold "
+            f"{comparison.expected[cell]}"
+        )
+
+    def require(self, comparison: Comparison) -> None:
+        """Raise RunError for a wrong result, whose cycles would mean nothing."""
+        if not comparison.matches:
+            raise RunError(self.describe_mismatch(comparison), self.result)
+
 
 def make_job(
     kernel: Kernel,
-    machine: "MachineSpec",
+    machine: MachineSpec,
     given: Inputs | None = None,
     shape: Shape | None = None,
     steps: int = 1,
@@ -70,19 +85,19 @@ def make_job(
     given = given or {}
     if shape is None and kernel.workload.grid not in given:
         shape = kernel.default_shape
-    number = number_format(dtype or kernel.dtypes[0])
+    number = number_type(dtype or kernel.dtypes[0])
     return Job(machine, kernel.workload.inputs(shape, number, given), number, steps)
 
 
 def run(
     kernel: Kernel,
     job: Job,
-    progress: Callable[..., None] | None = None,
+    progress: Callable[[int], object] | None = None,
     **machine_options: Any,
 ) -> Run:
     """Prepare, load and run a kernel. `machine_options` go to `Machine`, such as `timed=True`."""
     launch = kernel.prepare(job)
-    machine = rvemu.Machine(job.machine, **machine_options)
+    machine = Machine(job.machine, **machine_options)
     machine.load(launch.program)
     launch.write(machine)
     result = machine.run(progress=progress)
@@ -112,13 +127,11 @@ def call(
     workload: Workload,
     given: Mapping[str, Any],
     steps: int,
-    machine: "str | MachineSpec",
+    machine: MachineLike,
     variant: str | None,
 ) -> Array:
     """What calling a stencil does: its best variant, untimed, in the grid's format if possible."""
-    from rvemu.machines import load_machine
-
-    spec = load_machine(machine) if isinstance(machine, str) else machine
+    spec = load_machine(machine)
     arrays = {name: np.asarray(value) for name, value in given.items()}
     kernel = catalogue.choose(workload, spec, variant)[-1]
     own = arrays[workload.grid].dtype.name

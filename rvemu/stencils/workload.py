@@ -54,13 +54,6 @@ class Workload(ABC):
         return result
 
 
-def number_format(name: str) -> np.dtype[Any]:
-    """The numpy type of a `--dtype`; bfloat16 alone pays for importing ml_dtypes."""
-    if name == "bfloat16":
-        import ml_dtypes  # noqa: F401  (teaches numpy the name)
-    return np.dtype(name)
-
-
 def limits(dtype: np.dtype[Any]) -> "np.finfo[Any]":
     if dtype.kind == "f":
         return np.finfo(dtype)

@@ -91,6 +91,17 @@ class Report:
         }
 
 
+def joined(title: str, *parts: Report) -> Report:
+    return Report(
+        title,
+        rows=[row for part in parts for row in part.rows],
+        tables=[table for part in parts for table in part.tables],
+        charts={name: chart for part in parts for name, chart in part.charts.items()},
+        notes=[note for part in parts for note in part.notes],
+        extra={key: value for part in parts for key, value in part.extra.items()},
+    )
+
+
 def comparison(title: str, rows: Sequence[Row], notes: Sequence[str] = ()) -> Table:
     """Published beside measured. Each distinct note of a row becomes a footnote."""
     footnotes = list(dict.fromkeys(row.note for row in rows if row.note))

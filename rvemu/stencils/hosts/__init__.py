@@ -1,6 +1,6 @@
 """The host side of each machine's firmware: one module or package each, found by name.
 
-A machine file's `firmware = "snitch"` (or a list of such names) selects `hosts.snitch`, which has
+A machine file's `firmware = ["snitch"]` selects `hosts.snitch`, which has
 
     def kernels(machine: MachineSpec) -> Iterable[Kernel]
 

@@ -1,0 +1,33 @@
+# jacobi_2d: 0.2 * (((north + east) + (west + south)) + centre)
+#
+# An instruction that adds two neighbours takes one from each lane.
+
+.include "saris.inc"
+
+.macro cells
+    cell    y=-1, lane=0
+    cell    x=1, lane=1
+    cell    x=-1, lane=0
+    cell    y=1, lane=1
+    cell
+.endm
+
+.macro setup
+    weights 0, f7
+.endm
+
+.macro block
+    four_times RD
+    fadd.d  f3, ft0, ft1                # north + east, into f3-f6
+    four_times RD
+    fadd.d  f8, ft0, ft1                # west + south, into f8-f11
+    four_times RD | RS1 | RS2
+    fadd.d  f3, f3, f8
+    fadd.d  f3, f3, ft0                 # the centres
+    fadd.d  f4, f4, ft1
+    fadd.d  f5, f5, ft0
+    fadd.d  f6, f6, ft1
+    scale   f7
+.endm
+
+stencil a

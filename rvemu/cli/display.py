@@ -1,0 +1,68 @@
+"""Tables on standard output, and progress on standard error when that is a terminal."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.table import Table as RichTable
+
+from rvemu.studies.report import Table, cell_text
+
+PIPE_WIDTH = 160  # so that a file or a pipe gets whole rows
+PROSE_WIDTH = 100
+_NUMBER = re.compile(r"[-+0-9.,e%x]*")
+
+
+def _console() -> Console:
+    width = None if sys.stdout.isatty() else PIPE_WIDTH
+    return Console(width=width, markup=False, highlight=False, emoji=False)
+
+
+def show(table: Table) -> None:
+    rows = [[cell_text(cell) for cell in row] for row in table.rows]
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for number, heading in enumerate(table.columns):
+        numeric = all(_NUMBER.fullmatch(row[number]) for row in rows)
+        drawn.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        drawn.add_row(*row)
+    console = _console()
+    console.print(table.title, style="bold")
+    if rows:
+        console.print(drawn)
+    show_notes(table.notes)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    console = _console()
+    for note in notes:
+        console.print(note, style="dim", width=min(console.width, PROSE_WIDTH))
+
+
+def _progress(*columns: Any) -> Progress:
+    console = Console(stderr=True)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int, str], None]]:
+    """Yields a function that takes the experiments done, their total, and the latest one's name."""
+    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}"
+    with _progress(*columns) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda done, total, what: progress.update(
+            task, completed=done, total=total, description=what
+        )
+
+
+@contextmanager
+def progress_line(what: str) -> Iterator[Callable[[int], None]]:
+    """Yields a callback for `Machine.run`."""
+    with _progress(SpinnerColumn(), TimeElapsedColumn(), "{task.description}") as progress:
+        task = progress.add_task(what, total=None)
+        yield lambda done: progress.update(task, description=f"{what}: {done:,} instructions")

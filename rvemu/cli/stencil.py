@@ -1,0 +1,163 @@
+"""rvemu stencil"""
+
+import argparse
+import dataclasses
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rvemu.api.files import read_array, require_writable, write_array, write_whole
+from rvemu.cli import GUEST_FAILED, options, stencil_tables
+from rvemu.cli.display import progress_line, show
+from rvemu.machines import MachineSpec
+from rvemu.stencils import catalogue, runner, sources
+from rvemu.stencils.runner import Comparison, Run
+from rvemu.stencils.workload import Array, Workload
+from rvemu.studies import plots
+from rvemu_asm.errors import InputError
+
+JSON_VERSION = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument(
+        "name",
+        nargs="?",
+        metavar="NAME|FILE.py",
+        help="a kernel, or a file with a @rvemu.stencil function; leave it out to list the kernels",
+    )
+    what.add_argument("--expr", metavar="TEXT", help="a formula, such as '0.5*(a[0,-1] + a[0,1])'")
+    options.add_machine_options(parser)
+    add = parser.add_argument
+    add("--variant", metavar="V", help="run this one alone (default: each one written in assembly)")
+    add("--shape", type=options.shape, metavar="64x64", help="of the grid, with its boundary")
+    add("--steps", type=options.count, default=1, metavar="N", help="time steps (default: 1)")
+    add("--dtype", metavar="T", help="number format, such as float64 or bfloat16")
+    add("--boundary", choices=("fixed", "periodic"), help="of --expr (default: fixed)")
+    add(
+        "--input",
+        action="append",
+        default=[],
+        metavar="[NAME=]IN.npy",
+        help="the grid, or a named input; NAME=NUMBER sets a scalar (default: seeded values)",
+    )
+    add("--output", type=Path, metavar="OUT.npy", help="save the result")
+    add("--plot", type=Path, metavar="FILE.png", help="draw the result")
+    add("--emit", type=Path, metavar="FILE.s", help="save the kernel's assembly")
+    add("--tune", action="store_true", help="let the compiler search for its fastest code")
+    switch = argparse.BooleanOptionalAction
+    add("--reassociate", action=switch, default=True, help="let the compiler reorder sums")
+    add("--timed", action=switch, default=True, help="count cycles")
+    add("--json", action="store_true", help="print one object, for the given or the best variant")
+
+
+def run(args: argparse.Namespace) -> int:
+    machine = options.machine_of(args)
+    if args.boundary and args.expr is None:
+        raise InputError("--boundary goes with --expr; a function states its own")
+    if args.name is None and args.expr is None:
+        kernels = stencil_tables.describe_kernels(machine)
+        if args.json:
+            print(
+                json.dumps({"version": JSON_VERSION, "machine": machine.name, "kernels": kernels})
+            )
+        else:
+            show(stencil_tables.kernel_table(machine, kernels))
+        return 0
+
+    _check_destinations(args)
+    workload = _workload(args, machine)
+    variant = args.variant or ("generated" if args.tune else None)
+    chosen = catalogue.choose(workload, machine, variant, args.dtype)
+    best = chosen[-1]
+    job = runner.make_job(
+        best, machine, _inputs(args, workload), args.shape, args.steps, args.dtype
+    )
+    job = dataclasses.replace(job, tune=args.tune, reassociate=args.reassociate)
+    outcomes = []
+    for kernel in [best] if args.json else chosen:
+        if job.dtype.name in kernel.dtypes:
+            with progress_line(f"{kernel.name} {kernel.variant}") as progress:
+                done = runner.run(kernel, job, progress, timed=args.timed)
+                outcomes.append((done, done.compare()))
+
+    if args.json:
+        print(json.dumps(_as_json(*outcomes[-1])))
+    else:
+        show(stencil_tables.run_table(outcomes))
+    _save(args, outcomes[-1][0])
+    wrong = [(done, comparison) for done, comparison in outcomes if not comparison.matches]
+    for done, comparison in wrong:
+        print(done.describe_mismatch(comparison), file=sys.stderr)
+    return GUEST_FAILED if wrong else 0
+
+
+def _workload(args: argparse.Namespace, machine: MachineSpec) -> Workload:
+    if args.expr is not None:
+        return sources.from_text(args.expr, args.boundary or "fixed")
+    if file := re.fullmatch(r"(.*\.py)(?::(\w+))?", args.name):
+        return sources.from_file(Path(file[1]), file[2])
+    return catalogue.find_workload(args.name, machine)
+
+
+def _inputs(args: argparse.Namespace, workload: Workload) -> dict[str, Array]:
+    given = {}
+    for text in args.input:
+        named = re.fullmatch(r"(\w+)=(.*)", text)
+        name, value = named.groups() if named else (workload.grid, text)
+        if name in given:
+            raise InputError(f"--input gives '{name}' twice")
+        try:
+            given[name] = np.array(float(value))
+        except ValueError:
+            given[name] = read_array(Path(value))
+    return given
+
+
+def _check_destinations(args: argparse.Namespace) -> None:
+    """Refuse now what would otherwise fail after a long run."""
+    for path in filter(None, (args.output, args.plot, args.emit)):
+        require_writable(path)
+    if args.plot:
+        plots.require_matplotlib()
+        if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError("a plot must be a .png, .svg or .pdf file", str(args.plot))
+
+
+def _save(args: argparse.Namespace, done: Run) -> None:
+    if args.output:
+        write_array(args.output, done.output)
+    if args.emit:
+        write_whole(args.emit, done.launch.source.encode())
+    if args.plot:
+        picture = done.kernel.workload.picture(done.output)
+        sliced = ", middle plane" if picture.ndim < done.output.ndim else ""
+        chart = plots.field(stencil_tables.title(done) + sliced, picture)
+        write_whole(args.plot, plots.render(chart, args.plot.suffix[1:].lower()))
+
+
+def _as_json(done: Run, comparison: Comparison) -> dict[str, Any]:
+    job = done.job
+    return {
+        "version": JSON_VERSION,
+        "kernel": done.kernel.name,
+        "variant": done.kernel.variant,
+        "machine": job.machine.name,
+        "shape": job.inputs[done.kernel.workload.grid].shape,
+        "steps": job.steps,
+        "dtype": job.dtype.name,
+        "cycles": done.result.cycles,
+        "instructions": done.result.instructions,
+        "points": done.work.points,
+        "flops": done.work.flops,
+        "fpu_utilisation": done.fpu_utilisation,
+        "matches_reference": comparison.matches,
+        "largest_error": comparison.largest_error,
+        "host_seconds": done.result.host_seconds,
+        "notes": done.launch.notes,
+    }

@@ -1,0 +1,52 @@
+"""What the runtime needs to know of a machine."""
+
+from typing import NamedTuple
+
+from rvemu.machines import MachineSpec
+from rvemu_asm.errors import InputError
+
+BEAT_BYTES = 64  # the DMA moves one aligned beat in a cycle
+
+
+class Cluster(NamedTuple):
+    clusters: int
+    cores: int  # that compute; one more moves the data
+    extensions: frozenset[str]  # that all those cores have
+    scratchpad: int  # the first cluster's address
+    stride: int  # to the next cluster's
+    scratchpad_bytes: int
+    banks: int
+    bytes_per_cycle: float  # its share of main memory, when all the clusters want theirs
+    latency: int  # of main memory
+    memory_bytes: int  # within reach of a 32-bit address
+
+    @classmethod
+    def of(cls, machine: MachineSpec) -> "Cluster":
+        harts = [frozenset(machine.cores[role].extensions) for role in machine.roles]
+        main, scratchpad, clusters = machine.main_memory, machine.scratchpad, machine.clusters
+        if not (main and scratchpad and clusters.barrier and harts[1:] and "xdma" in harts[-1]):
+            raise InputError(
+                f"the snitch firmware cannot run on {machine.name}: it needs main memory, a "
+                "scratchpad, a barrier, at least one compute core, and a last core with xdma"
+            )
+        sharing = min(clusters.count, clusters.per_memory_port)
+        return cls(
+            clusters=clusters.count,
+            cores=len(harts) - 1,
+            extensions=frozenset.intersection(*harts[:-1]),
+            scratchpad=scratchpad.base,
+            stride=machine.cluster_size if clusters.reach_each_other else 0,
+            scratchpad_bytes=scratchpad.size,
+            banks=scratchpad.banks,
+            bytes_per_cycle=min(BEAT_BYTES, (main.bytes_per_cycle or float("inf")) / sharing),
+            latency=main.latency,
+            memory_bytes=min(main.size, (1 << 32) - main.base),
+        )
+
+    def defines(self) -> dict[str, int]:
+        return {
+            "CLUSTERS": self.clusters,
+            "CORES": self.cores,
+            "SCRATCHPAD": self.scratchpad,
+            "CLUSTER_STRIDE": self.stride,
+        }

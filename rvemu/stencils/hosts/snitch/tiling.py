@@ -1,0 +1,124 @@
+"""Chooses the size of a tile, and the padding that keeps its rows out of each other's banks."""
+
+import math
+from collections.abc import Iterator
+
+from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
+from rvemu.stencils.hosts.snitch.layout import (
+    BEAT_CELLS,
+    CELL_BYTES,
+    INDEX_REACH,
+    Box,
+    Layout,
+    Problem,
+    round_up,
+)
+from rvemu.stencils.workload import Shape, shape_text
+from rvemu_asm.errors import InputError
+
+MAX_WIDTH = 256  # so that an offset in an instruction spans a row; one row alone has no limit
+ROUND_CYCLES = 70  # from one tile's last result to the next tile's first
+ROW_CYCLES = 3.0  # the least that the DMA spends on a row
+
+
+def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
+    """The layout of a given tile.
+
+    With an even pitch, the lanes that fetch a block's left and right cells keep to even and odd
+    banks by turns. Beyond that, the cells above and below one another, in y and above all in z,
+    must not keep falling in the same bank or two.
+    """
+    outer = tile.plus(problem.halo)
+    row = round_up(outer.x, 2)
+    if outer.z == 1 and outer.y > 1 and 2 * row % cluster.banks == 0:
+        row += 2
+    plane = outer.y * row
+    if outer.z > 1:
+        plane += (2 - plane) % 8
+    return Layout(problem, cluster.cores, tile, row, plane)
+
+
+def fits(layout: Layout, cluster: Cluster) -> bool:
+    return layout.scratchpad_bytes <= cluster.scratchpad_bytes and layout.slot <= INDEX_REACH
+
+
+def step_cycles(layout: Layout, cluster: Cluster, cycles_per_cell: float) -> float:
+    """A rough time for one step: each round takes its arithmetic or its transfers."""
+    problem, tile = layout.problem, layout.tile
+    block = math.prod(problem.block)
+    computing = round_up(math.prod(tile) // block, cluster.cores) // cluster.cores
+    computing *= block
+    moving = 2.0 * cluster.latency
+    moving += len(problem.haloed) * _transfer_cycles(tile.plus(problem.halo), cluster)
+    moving += (len(problem.bare) + 1) * _transfer_cycles(tile, cluster)
+    rounds = -(-layout.tiles // cluster.clusters)
+    return rounds * (max(computing * cycles_per_cell, moving) + ROUND_CYCLES) + moving
+
+
+def _transfer_cycles(box: Box, cluster: Cluster) -> float:
+    beats = (box.x + BEAT_CELLS - 1) / BEAT_CELLS  # on average, as a row can start anywhere
+    row = max(ROW_CYCLES, beats * BEAT_BYTES / cluster.bytes_per_cycle)
+    return box.z * box.y * row
+
+
+def _even_cuts(size: int, block: int, longest: int) -> list[int]:
+    """The lengths, shortest first, that cut an axis into nearly equal tiles of whole blocks."""
+    lengths, length = [], block
+    while length <= min(longest, round_up(size, block)):
+        even = round_up(-(-size // -(-size // length)), block)
+        if even not in lengths:
+            lengths.append(even)
+        length += round_up(max(1, length // 16), block)
+    if round_up(size, block) <= longest and round_up(size, block) not in lengths:
+        lengths.append(round_up(size, block))
+    return lengths
+
+
+def candidates(problem: Problem, cluster: Cluster) -> Iterator[Layout]:
+    """Layouts that fit in the scratchpad."""
+    size, block = problem.size, problem.block
+    one_row = block.y == 1 and problem.stencil.dimensions == 1
+    widths = _even_cuts(size.x, block.x, INDEX_REACH if one_row else MAX_WIDTH)
+    heights = _even_cuts(size.y, block.y, INDEX_REACH)
+    depths = _even_cuts(size.z, block.z, INDEX_REACH)
+    for x in widths:
+        for y in heights:
+            fitted = 0
+            for z in depths:
+                layout = padded(problem, cluster, Box(z, y, x))
+                if not fits(layout, cluster):
+                    break
+                fitted += 1
+                yield layout
+            if not fitted:
+                break
+
+
+def plan(
+    problem: Problem, cluster: Cluster, cycles_per_cell: float, tile: Shape | None = None
+) -> Layout:
+    """The layout that should be fastest, for a kernel that takes a core so long over a cell.
+
+    If none fits this is the smallest, which `check_fit` refuses.
+    """
+    if tile is not None:
+        return padded(problem, cluster, Box(*map(round_up, Box.of(tile), problem.block)))
+    return min(
+        candidates(problem, cluster),
+        key=lambda layout: step_cycles(layout, cluster, cycles_per_cell),
+        default=padded(problem, cluster, problem.block),
+    )
+
+
+def check_fit(layout: Layout, cluster: Cluster, first_tile_only: bool = False) -> None:
+    stencil = layout.problem.stencil
+    what = f"{stencil.name} in tiles of {shape_text(layout.tile[-stencil.dimensions :])}"
+    needed = layout.scratchpad_bytes
+    if first_tile_only:  # the second slot then holds no results
+        needed -= (layout.slot - layout.inputs_end) * CELL_BYTES
+    if needed > cluster.scratchpad_bytes:
+        has = f"the machine has {cluster.scratchpad_bytes:,}"
+        raise InputError(f"{what} needs {needed:,} bytes of scratchpad, and {has}")
+    if layout.slot > INDEX_REACH:
+        reach = f"a gather reaches {INDEX_REACH:,}"
+        raise InputError(f"{what} spans {layout.slot:,} cells of scratchpad, and {reach}")
