@@ -162,6 +162,7 @@ class Assembler(Emitter):
             elif not problem.hint and not operands:
                 problem.hint = "a label ends with a colon"
             raise
+        self.unit.compressed |= mnemonic.startswith("c.")
         if planner.reusable:
             self._plans[text] = plan
         return plan

@@ -20,8 +20,8 @@ class Field:
     """One operand's place in the word.
 
     `layout` lists the word's bits from the value's highest to its lowest, as in "31 7 30:25 11:8".
-    The operand is `(stored << shift) + bias`; `limits` narrows what the bits could hold. An
-    operand with a `default` may be left off the end.
+    The operand is `(stored << shift) + bias`; `limits` narrows what the bits could hold, and
+    `excluded` takes values out of that. An operand with a `default` may be left off the end.
     """
 
     def __init__(
@@ -34,11 +34,12 @@ class Field:
         shift: int = 0,
         bias: int = 0,
         limits: tuple[int, int] | None = None,
+        excluded: tuple[int, ...] = (),
         names: Mapping[str, int] | None = None,
         default: int | None = None,
     ) -> None:
         self.name, self.kind, self.signed, self.shift, self.bias = name, kind, signed, shift, bias
-        self.names, self.default = names or {}, default
+        self.names, self.default, self.excluded = names or {}, default, excluded
         runs: list[tuple[int, int, int]] = []
         self.width = 0
         for part in reversed(layout.split()):
@@ -59,7 +60,8 @@ class Field:
         return f"Field({self.name!r})"
 
     def fits(self, value: int) -> bool:
-        return self.low <= value <= self.high and (value - self.bias) % (1 << self.shift) == 0
+        aligned = (value - self.bias) % (1 << self.shift) == 0
+        return self.low <= value <= self.high and aligned and value not in self.excluded
 
     def insert(self, value: int) -> int:
         stored = value - self.bias >> self.shift

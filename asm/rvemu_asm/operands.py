@@ -108,8 +108,10 @@ class Planner:
                 raise Problem(f"expected {kind.value}, not {text or 'nothing'}", text)
             if not field.low <= number <= field.high:
                 letter = "x" if kind is _INTEGER else "f"
-                span = f"{letter}{field.low}..{letter}{field.high}"
+                span = "..".join(f"{letter}{end}" for end in sorted({field.low, field.high}))
                 raise Problem(f"{text} cannot be used here, only {span}", text)
+            if number in field.excluded:
+                raise Problem(f"{text} cannot be used here", text)
             return number
         if field.names:
             number = field.names.get(text)

@@ -55,6 +55,8 @@ def field_bits(field: Field, value: int, text: str = "") -> int:
         return field.insert(signed32(value))
     span = f"{field.low}..{field.high}"
     if field.low <= value <= field.high:
+        if (value - field.bias) % (1 << field.shift) == 0:
+            raise Problem(f"{value} cannot be used here", text)
         what = "the distance to the target, " if field.kind is Operand.TARGET else ""
         raise Problem(f"{what}{value}{what and ','} is not a multiple of {1 << field.shift}", text)
     if field.kind is Operand.TARGET:

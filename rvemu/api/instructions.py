@@ -2,10 +2,9 @@
 
 import re
 
+from rvemu.isa.pseudo import PSEUDOS
 from rvemu.isa.table import EXTENSIONS
 from rvemu.machines import MachineSpec
-
-from rvemu.isa.pseudo import PSEUDOS
 from rvemu_asm.encoding import Encoding
 from rvemu_asm.instruction_set import InstructionSet
 
@@ -23,7 +22,7 @@ def instruction_set(spec: MachineSpec) -> InstructionSet:
         owners = [
             name
             for name, extension in EXTENSIONS.items()
-            if any(mnemonic in op.encoding.spellings for op in extension.ops)
+            if any(mnemonic in encoding.spellings for encoding in extension.encodings)
         ]
         if owners:
             hint = f"it needs the extension {' or '.join(owners)}; choose a machine with --machine"
@@ -34,10 +33,10 @@ def instruction_set(spec: MachineSpec) -> InstructionSet:
 
     present = set(spec.extensions)
     encodings = [
-        op.encoding
+        encoding
         for name, extension in EXTENSIONS.items()
-        for op in extension.ops
-        if name in present or op.encoding.mnemonic.startswith(_ALWAYS_ASSEMBLED)
+        for encoding in extension.encodings
+        if name in present or encoding.mnemonic.startswith(_ALWAYS_ASSEMBLED)
     ]
     return InstructionSet(encodings, PSEUDOS, explain)
 
@@ -48,7 +47,7 @@ def encodings_by_origin(spec: MachineSpec) -> tuple[list[Encoding], list[Encodin
     custom: list[Encoding] = []
     for name, extension in EXTENSIONS.items():
         if name in spec.extensions:
-            (standard if name in _STANDARD else custom).extend(op.encoding for op in extension.ops)
+            (standard if name in _STANDARD else custom).extend(extension.encodings)
     return standard, custom
 
 

@@ -17,6 +17,7 @@ from rvemu.api.host import Host
 from rvemu.api.memory import GuestMemory, fitted_to
 from rvemu.api.observers import Observers
 from rvemu.api.result import Result
+from rvemu.api.semihosting import Semihosting
 from rvemu.engine.functional import instructions_executed
 from rvemu.engine.state import Hart as HartState
 from rvemu.engine.state import Request, Stop
@@ -63,6 +64,7 @@ class Machine:
             Request.ECALL: self._host.ecall,
             Request.TOHOST: self._host.tohost,
             Request.EVENTS: self._observers.drain,
+            Request.SEMIHOSTING: Semihosting(self._host, self._memory).call,
         }
         self._raised: list[BaseException] = []
         engine.system.host = engine.arena.host_function(

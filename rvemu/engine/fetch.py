@@ -4,11 +4,12 @@ from typing import Final
 
 from rvemu.engine.chain import HANDLERS, leave_to_step, run_on
 from rvemu.engine.code import Code, forget, guess_block, index_slot
+from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate, mark
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import following, inline, outline, peek, u32, u64, unlikely
+from rvemu.engine.subset import following, inline, outline, peek, u16, u32, u64, unlikely
 
 LONGEST_BLOCK: Final = 128
 
@@ -76,10 +77,16 @@ def _append(code: Code, insn: Insn, pc: u32, position: u32) -> None:
 
 def _decode_at(hart: Hart, pc: u32, insn: Insn) -> None:
     region, offset = locate(hart.cluster, pc)
-    if not holds(region, offset, 4):
+    word = u32(peek(region.data, offset, 2)) if holds(region, offset, 2) else 0
+    length = 2 if hart.rules.pc_mask == 1 and is_compressed(word) else 4
+    if not holds(region, offset, length):
         decode(hart.code.patterns, 0, insn)
         insn.kind = Kind.UNFETCHABLE
         return
-    decode(hart.code.patterns, u32(peek(region.data, offset, 4)), insn)
+    if length == 2:
+        decode(hart.code.patterns, expand(u16(word)), insn)
+        insn.word, insn.length = word, length
+    else:
+        decode(hart.code.patterns, u32(peek(region.data, offset, 4)), insn)
     mark(region, offset, DECODED)
     mark(region, u64(offset + insn.length - 1), DECODED)

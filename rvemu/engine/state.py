@@ -33,6 +33,7 @@ class Request(IntEnum):
     ECALL = 0
     TOHOST = 1
     EVENTS = 2
+    SEMIHOSTING = 3
 
 
 @record
@@ -70,6 +71,7 @@ class Rules:
     trap_values: bool  # mtval is set, and an access to nothing can be handled
     fpu_always_on: bool
     ecall_to_host: bool  # while no trap handler is installed
+    semihosting: bool
 
 
 @record

@@ -78,6 +78,12 @@ class Extension:
         self.fields = {field.name: field for field in (*STANDARD_FIELDS, *fields)}
         self.ops: list[Op] = []
         self.special_cases: list[Op] = []
+        self.short_forms: dict[Encoding, str] = {}  # of other ops, each with its line in the manual
+
+    @property
+    def encodings(self) -> list[Encoding]:
+        """All that can be spelt."""
+        return [*(op.encoding for op in self.ops), *self.short_forms]
 
     def instruction(
         self,

@@ -3,9 +3,10 @@
 from rvemu.engine.csr import access
 from rvemu.engine.faults import call_host
 from rvemu.engine.insn import Insn, Unit
+from rvemu.engine.memory import holds, locate
 from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart, Request
-from rvemu.engine.subset import u32
+from rvemu.engine.subset import peek, u32, u64
 from rvemu.engine.traps import (
     BREAKPOINT,
     MACHINE_ECALL,
@@ -23,6 +24,8 @@ ZICSR = Extension("zicsr", "Control and status registers")
 ZIFENCEI = Extension("zifencei", "The instruction fence")
 
 ALL = 0xFFFFFFFF
+SEMIHOSTING_ENTRY = 0x01F01013  # slli zero, zero, 31
+SEMIHOSTING_EXIT = 0x40705013  # srai zero, zero, 7
 
 UNHANDLED_ECALL = problem(
     "ecall, and mtvec names no handler\n"
@@ -41,9 +44,21 @@ def ecall(hart: Hart) -> None:
 
 
 @SYSTEM.instruction("ebreak", "000000000001 00000 000 00000 1110011")
-def ebreak(hart: Hart) -> None:
-    """Trap as a breakpoint."""
-    trap(hart, BREAKPOINT, UNHANDLED_EBREAK, hart.pc)
+def ebreak(hart: Hart, insn: Insn) -> None:
+    """Trap as a breakpoint or, between the two marks of a semihosting call, call the host."""
+    if hart.rules.semihosting and insn.length == 4 and _is_marked(hart):
+        call_host(hart, Request.SEMIHOSTING)
+    else:
+        trap(hart, BREAKPOINT, UNHANDLED_EBREAK, hart.pc)
+
+
+def _is_marked(hart: Hart) -> bool:
+    region, offset = locate(hart.cluster, u32(hart.pc - 4))
+    return (
+        holds(region, offset, 12)
+        and peek(region.data, offset, 4) == SEMIHOSTING_ENTRY
+        and peek(region.data, u64(offset + 8), 4) == SEMIHOSTING_EXIT
+    )
 
 
 @SYSTEM.instruction("mret", "001100000010 00000 000 00000 1110011")

@@ -38,6 +38,7 @@ class Rules(Table, frozen=True):
     trap_values: bool = False
     fpu_always_on: bool = False
     ecall_to_host: bool = False
+    semihosting: bool = False
 
 
 class Clusters(Table, frozen=True):
