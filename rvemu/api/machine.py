@@ -41,7 +41,8 @@ class Machine:
     """One machine, untimed or timed.
 
     `machine` is a name or a machine file, and `settings` change its keys. If `stdout` is given,
-    it gets the guest's output as that is written, and the result keeps none.
+    it gets the guest's output as that is written, and the result keeps none. A run that is
+    timed or `counted` also gives the FLOPs done and the bytes loaded and stored.
     """
 
     def __init__(
@@ -49,13 +50,15 @@ class Machine:
         machine: MachineLike = DEFAULT_MACHINE,
         *,
         timed: bool = False,
+        counted: bool = False,
         settings: Settings | None = None,
         stdout: Callable[[bytes], object] | None = None,
     ) -> None:
         self.spec, self.timed = load_machine(machine, settings), timed
         self._stdout, self._image = stdout, _NO_PROGRAM
         self._observers = Observers()
-        self._start(Engine(self.spec, timed))
+        self.counted = counted or timed
+        self._start(Engine(self.spec, timed, counted))
 
     def _start(self, engine: Engine) -> None:
         self._engine, self._memory = engine, GuestMemory(engine)
@@ -83,7 +86,7 @@ class Machine:
         image = program.image
         spec = fitted_to(self.spec, image)
         if spec is not self._engine.spec or self._image is not _NO_PROGRAM:
-            self._start(Engine(spec, self.timed))
+            self._start(Engine(spec, self.timed, self.counted))
         self._image = image
         self._memory.load(image)
         if fromhost := image.symbols.get("fromhost"):

@@ -17,9 +17,28 @@ class Result(NamedTuple):
     warnings: tuple[str, ...]
     harts: tuple[HartStatistics, ...]
 
+    @property
+    def flops(self) -> int | None:
+        """On all harts. Like the two below, it is None unless the run was timed or counted."""
+        return self._total("flops")
+
+    @property
+    def bytes_loaded(self) -> int | None:
+        """By instructions and streams. What a DMA or a network moves is not among them."""
+        return self._total("bytes_loaded")
+
+    @property
+    def bytes_stored(self) -> int | None:
+        return self._total("bytes_stored")
+
+    def _total(self, name: str) -> int | None:
+        counts = [getattr(hart, name) for hart in self.harts]
+        return None if None in counts else sum(counts)
+
     def statistics(self) -> dict[str, Any]:
         """What `rvemu run --stats` writes."""
         fields = {name: value for name, value in self._asdict().items() if name != "stdout"}
+        fields |= {name: self._total(name) for name in ("flops", "bytes_loaded", "bytes_stored")}
         return {"version": STATISTICS_VERSION, **as_json(fields)}
 
     def __repr__(self) -> str:

@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_machine_options(parser)
     options.add_source_options(parser)
     parser.add_argument("--timed", action="store_true", help="count cycles")
+    parser.add_argument("--count", action="store_true", help="count FLOPs and bytes, if untimed")
     for name, summary in (
         ("--load", "fill a symbol from a file before the run"),
         ("--dump", "save a symbol to a file after the run"),
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     program = load(args.program, spec, **options.source_options(args))
     for warning in program.warnings:
         print(warning, file=sys.stderr)
-    machine = Machine(spec, timed=args.timed, stdout=_write_output)
+    machine = Machine(spec, timed=args.timed, counted=args.count, stdout=_write_output)
     machine.load(program)
     for transfer in args.load:
         _load(machine, transfer)

@@ -73,6 +73,8 @@ def _handler(op: Op) -> Handler:
     kind, width, meaning, find_address = op.kind, op.width, op.meaning, op.address
     arguments = suppliers(op, meaning)
     address_arguments = suppliers(op, find_address) if find_address else ()
+    new_base = op.new_base
+    base_arguments = suppliers(op, new_base) if new_base else ()
     reads = {number: field.kind for number, field in sources(op).items()}
     kinds = tuple(reads.get(number) for number in range(3))
     writes = written.kind if (written := result(op)) else None
@@ -95,6 +97,10 @@ def _handler(op: Op) -> Handler:
                 c = peek(hart.window.data, offset, width)
             elif unlikely(hart.window.marks[offset // MARKED_BYTES] != 0):
                 return leave_to_step(hart, insn, left)
+        if new_base is not None:
+            if unlikely(insn.rs1 == 0):
+                return leave_to_step(hart, insn, left)
+            hart.x[insn.rs1] = new_base(*[pick(hart, insn, a, b, c, rm) for pick in base_arguments])
         if not has_result:
             return _next(hart, insn, left)
         value = meaning(*[pick(hart, insn, a, b, c, rm) for pick in arguments])

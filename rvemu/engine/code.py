@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Final
 
 from rvemu.engine.insn import NO_ADDRESS, Insn
 from rvemu.engine.state import System
-from rvemu.engine.subset import Span, cold, inline, record, u32
+from rvemu.engine.subset import Span, cold, inline, record, u8, u32
 
 if TYPE_CHECKING:
     from rvemu.engine.decode import Pattern
+    from rvemu.engine.tally import Tally
 
 INDEX_SIZE: Final = 1 << 16
 
@@ -19,6 +20,8 @@ class Code:
     used: u32
     index: Span[u32]  # by address: where its block may start
     image: u32  # which clusters' code this is; see Cluster.code_image
+    tallies: Span["Tally"]  # beside `insns`; empty unless harts are counted
+    extra_slots: Span[u8]  # by row of the table: the issue slots it takes beyond one
 
 
 @inline

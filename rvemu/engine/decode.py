@@ -55,7 +55,7 @@ def _fill(pattern: Pattern, word: u32, insn: Insn) -> bool:
     insn.op, insn.kind, insn.unit = template.op, template.kind, template.unit
     insn.width, insn.flops = template.width, template.flops
     insn.float_places, insn.touches_integers = template.float_places, template.touches_integers
-    insn.concerns = template.concerns
+    insn.concerns, insn.post_increments = template.concerns, template.post_increments
     if rm == DYNAMIC:
         insn.concerns |= FRM_IS_UNUSUAL
     elif rm != 0 and insn.unit == Unit.FP_FMA:

@@ -5,7 +5,7 @@ from rvemu.engine.decode import LAST_ROUNDING_MODE
 from rvemu.engine.events import Agent, What, observe, retract_issue
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
-from rvemu.engine.meanings import address_of, evaluate
+from rvemu.engine.meanings import address_of, evaluate, new_base_of
 from rvemu.engine.memory import load, may_access, physical, reserve, store, use_reservation
 from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart
@@ -16,6 +16,7 @@ from rvemu.isa.fields import DYNAMIC
 
 FETCH_FROM_NOTHING = problem("execution reached {0:address}, where there is no memory")
 MISALIGNED_JUMP = problem("jump to the misaligned address {0:address}")
+BASE_IS_ZERO = problem("illegal instruction: a post-increment cannot have x0 as its base")
 BAD_ROUNDING_MODE = problem("illegal instruction: it rounds as frm says, and frm is {1}")
 
 
@@ -60,9 +61,19 @@ def fpu_accepts(hart: Hart, insn: Insn) -> bool:
 @inline
 def is_reachable(hart: Hart, insn: Insn, address: u32) -> bool:
     """If not, the hart has trapped. Snitch counts an atomic update as a load here."""
+    if unlikely(insn.post_increments and insn.rs1 == 0):
+        trap(hart, ILLEGAL_INSTRUCTION, BASE_IS_ZERO, insn.word)
+        return False
     atomic = insn.kind > Kind.STORE
     updates = atomic and insn.kind != Kind.RESERVE and hart.rules.trap_values
     return may_access(hart, address, insn.width, insn.kind == Kind.STORE or updates, atomic)
+
+
+@inline
+def post_increment(hart: Hart, insn: Insn) -> None:
+    """Once the address and the operands have been taken, and before the result is written."""
+    if unlikely(insn.post_increments):
+        write_x(hart, insn.pc, insn.rs1, new_base_of(hart, insn))
 
 
 def access_memory(hart: Hart, agent: Agent, insn: Insn, address: u64, operand: u64) -> u64:
@@ -140,6 +151,7 @@ def execute(hart: Hart, insn: Insn) -> None:
         address = address_of(hart, insn)
         if is_reachable(hart, insn, address):
             operand = hart.x[insn.rs2] | hart.f[insn.fs2]
+            post_increment(hart, insn)
             value = access_memory(hart, Agent.CORE, insn, physical(hart, address), operand)
             _write_back(hart, pc, insn, value)
             retire(hart, insn, u32(pc + insn.length))

@@ -10,6 +10,7 @@ from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate, mark
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import following, inline, outline, peek, u16, u32, u64, unlikely
+from rvemu.engine.tally import sum_block
 
 LONGEST_BLOCK: Final = 128
 
@@ -67,6 +68,7 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
     end = code.insns[code.used]
     end.run, end.imm = run_on, pc
     _append(code, end, NO_ADDRESS, u32(code.used - first))
+    sum_block(code, first)
     return code.insns[first]
 
 

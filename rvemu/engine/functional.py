@@ -3,6 +3,7 @@
 from typing import Final
 
 from rvemu.engine import barrier, spin
+from rvemu.engine.code import index_slot
 from rvemu.engine.csr import fpu_is_on
 from rvemu.engine.execute import execute
 from rvemu.engine.fetch import LONGEST_BLOCK, block_at, fetch, use_own_code
@@ -11,6 +12,7 @@ from rvemu.engine.native import entry
 from rvemu.engine.snitch import dma, untimed
 from rvemu.engine.state import Hart, Stop, System
 from rvemu.engine.subset import i64, inline, u32, u64
+from rvemu.engine.tally import count_instruction, credit
 from rvemu.engine.traps import interrupt_is_pending, take_interrupt
 from rvemu.engine.waits import Wait
 
@@ -37,7 +39,7 @@ def _can_run(hart: Hart) -> bool:
 def step(hart: Hart) -> bool:
     """Run one instruction; say whether it retired or trapped, rather than having to wait."""
     insn = fetch(hart)
-    hart.wait = Wait.NOTHING
+    hart.wait, before = Wait.NOTHING, hart.retired
     if hart.decoupled:
         untimed.step(hart, insn)
     else:
@@ -45,6 +47,8 @@ def step(hart: Hart) -> bool:
     if hart.wait != Wait.NOTHING:
         hart.wait_pc = hart.pc
         return False
+    if hart.retired != before:
+        count_instruction(hart, insn)
     if hart.sleep == Wait.BARRIER and barrier.all_have_arrived(hart.cluster):
         barrier.release(hart.cluster)
         hart.system.changes += 1
@@ -57,8 +61,22 @@ def _chain(hart: Hart, allowance: i64) -> None:
     hart.hazards = ALWAYS | (0 if fpu_is_free else FPU_IS_BUSY)
     hart.hazards |= FRM_IS_UNUSUAL if hart.env.frm else 0
     hart.must_step, hart.wait = False, Wait.NOTHING
-    block = block_at(hart, hart.pc)
-    hart.retired += allowance - block.run(hart, block, allowance)
+    if hart.counted:
+        _chain_by_blocks(hart, allowance)
+    else:
+        block = block_at(hart, hart.pc)
+        hart.retired += allowance - block.run(hart, block, allowance)
+
+
+def _chain_by_blocks(hart: Hart, allowance: i64) -> None:
+    """With no allowance, the fast loop comes back at the first exit from a block."""
+    code, last = hart.code, hart.retired + allowance
+    while hart.retired < last and not hart.must_step:
+        block = block_at(hart, hart.pc)
+        first = code.index[index_slot(hart.pc)]
+        length = u32(-block.run(hart, block, 0))
+        credit(hart, code.tallies[first + length])
+        hart.retired += length
 
 
 def advance(hart: Hart, budget: u32) -> u64:

@@ -84,3 +84,4 @@ class Insn:
     float_places: u8  # which of the four register places hold nothing but an f register
     touches_integers: bool  # a floating-point instruction with an integer operand or result
     flops: u8
+    post_increments: bool

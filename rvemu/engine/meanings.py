@@ -38,6 +38,7 @@ def _in_calling_form(op: Op, meaning: Meaning) -> Evaluator:
 
 MEANINGS = tuple(_in_calling_form(op, op.meaning) for op in OPS)
 ADDRESSES = tuple(_in_calling_form(op, op.address or _no_address) for op in OPS)
+NEW_BASES = tuple(_in_calling_form(op, op.new_base or _no_address) for op in OPS)
 
 
 @inline
@@ -48,3 +49,8 @@ def evaluate(hart: Hart, insn: Insn, a: u64, b: u64, c: u64, rm: u32 = 0) -> u64
 @inline
 def address_of(hart: Hart, insn: Insn) -> u32:
     return u32(ADDRESSES[insn.op](hart, insn, hart.x[insn.rs1], hart.x[insn.rs2], 0, 0))
+
+
+@inline
+def new_base_of(hart: Hart, insn: Insn) -> u32:
+    return u32(NEW_BASES[insn.op](hart, insn, hart.x[insn.rs1], hart.x[insn.rs2], 0, 0))

@@ -23,7 +23,8 @@ def place_of(field: Field) -> int:
 
 
 def _wanted(op: Op) -> tuple[str, ...]:
-    return (*op.parameters, *(parameters(op.address) if op.address else ()))
+    parts = (op.meaning, op.address, op.new_base)
+    return tuple(name for part in parts if part for name in parameters(part))
 
 
 def sources(op: Op) -> dict[int, Field]:

@@ -85,6 +85,7 @@ class Hart:
     observed: bool
     decoupled: bool  # it has a subsystem
     timed: bool
+    counted: bool  # its FLOPs and bytes go to its sections
     wait: Wait  # why the instruction in hand must be tried again
     sleep: Wait  # why it runs nothing until it is woken
     pc: u32
@@ -95,6 +96,7 @@ class Hart:
     cursor: Ref[Insn]  # a guess at the instruction at pc
     retired: u64  # by the integer core
     repeats: u64  # further issues of instructions in a hardware loop's body
+    extra_slots: u64  # taken beyond one for each instruction, if it is counted
     reservation: u64  # the address, plus one
     system: Ref["System"]
     cluster: Ref["Cluster"]

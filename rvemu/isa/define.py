@@ -36,6 +36,7 @@ class Op(NamedTuple):
     flops: int  # floating-point operations that it stands for
     width: int  # bytes accessed
     address: Meaning | None  # of a memory access; it takes operands as a meaning does
+    new_base: Meaning | None = None  # a second result of a memory access, which goes to rs1
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -57,16 +58,16 @@ def store_address(rs1: u32, offset: u32) -> u32:
 
 
 @inline
-def atomic_address(rs1: u32) -> u32:
+def base_address(rs1: u32) -> u32:
     return rs1
 
 
 _ADDRESSES: dict[Kind, Meaning] = {
     Kind.LOAD: load_address,
     Kind.STORE: store_address,
-    Kind.ATOMIC: atomic_address,
-    Kind.RESERVE: atomic_address,
-    Kind.CONDITIONAL: atomic_address,
+    Kind.ATOMIC: base_address,
+    Kind.RESERVE: base_address,
+    Kind.CONDITIONAL: base_address,
 }
 
 
@@ -95,21 +96,26 @@ class Extension:
         flops: int = 0,
         width: int = 0,
         address: Meaning | None = None,
+        new_base: Meaning | None = None,
         fields: Iterable[Field] = (),
         suffixes: Mapping[str, int] | None = None,
         special_case: bool = False,
     ) -> Callable[[M], M]:
         """Define an instruction by the function below. `fields` add to the extension's.
 
+        A post-increment gives `new_base`, which takes operands as a meaning does and goes to rs1
+        once the access is made. Its `address` is then rs1 itself, unless one is given.
+
         A special case gives some words of another instruction a new meaning, but no new spelling.
         """
         known = self.fields | {field.name: field for field in fields} if fields else self.fields
         encoding = Encoding(syntax, pattern, known, suffixes)
-        address = address or _ADDRESSES.get(kind)
+        address = address or (base_address if new_base else _ADDRESSES.get(kind))
 
         def define(meaning: M) -> M:
             table = self.special_cases if special_case else self.ops
-            table.append(Op(self.name, encoding, meaning, kind, unit, flops, width, address))
+            op = Op(self.name, encoding, meaning, kind, unit, flops, width, address, new_base)
+            table.append(op)
             return meaning
 
         return define

@@ -11,13 +11,17 @@ from rvemu.engine.problems import Problem
 from rvemu.engine.spin import Spin
 from rvemu.engine.state import Cluster, Hart, Region, Rules, System
 from rvemu.engine.subset import u8, u32
+from rvemu.engine.tally import Tally
+from rvemu.engine.timed.sections import Section, Sections
 from rvemu.engine.traps import FS
+from rvemu.isa.table import OPS
 from rvemu.machines.parts import PARTS, TIMING_MODELS, Loop
 from rvemu.machines.patterns import patterns_for
 from rvemu.machines.spec import MachineSpec
 from rvemu_asm.errors import InputError
 
 DECODED_INSTRUCTIONS = 1 << 19  # for each role; when they run out, decoding starts afresh
+ALL_SECTIONS, FEWEST_SECTIONS = 1 << 16, 64  # shared among the harts; the least that one gets
 MOST_WARNINGS = 64
 _MISA_32 = 1 << 30
 
@@ -25,7 +29,7 @@ _MISA_32 = 1 << 30
 class Engine:
     """One machine's state, and the loop that advances it."""
 
-    def __init__(self, spec: MachineSpec, timed: bool) -> None:
+    def __init__(self, spec: MachineSpec, timed: bool, counted: bool = False) -> None:
         self.spec, self.timed, self.arena = spec, timed, Arena()
         self.roles = spec.roles
         system = self.system = self.arena.new(System)
@@ -41,6 +45,8 @@ class Engine:
                 f"the host cannot map this machine's memory: {error.strerror}"
             ) from None
         self._make_harts()
+        if timed or counted:
+            self._make_counters()
         for part in PARTS:
             part.install(self)
         self.advance = self._loop()
@@ -95,6 +101,26 @@ class Engine:
             hart.cluster = self.clusters[number // len(self.roles)]
             hart.code, hart.cursor, hart.rules = kinds[self.role_of(hart)]
             hart.pc, hart.csrs.mstatus = self.spec.code_base, FS
+
+    def _make_counters(self) -> None:
+        for code in self.system.codes:
+            code.tallies = self.arena.span(Tally, DECODED_INSTRUCTIONS)
+            code.extra_slots = self.arena.span(u8, len(OPS))
+        each = max(ALL_SECTIONS // len(self.harts), FEWEST_SECTIONS) if self.timed else 1
+        store = self.arena.span(Section, each * len(self.harts))
+        for hart, sections in zip(
+            self.harts, self.arena.span(Sections, len(self.harts)), strict=True
+        ):
+            first = hart.id * each
+            sections.all, sections.current = store[first : first + each], store[first]
+            hart.sections, hart.counted = sections, True
+
+    def set_slots(self, mnemonic: str, slots: int) -> None:
+        """For a timing model: have an instruction add `slots - 1` to `Hart.extra_slots`."""
+        for row, op in enumerate(OPS):
+            if op.encoding.mnemonic == mnemonic:
+                for code in self.system.codes:
+                    code.extra_slots[row] = slots - 1
 
     def _rules(self, extensions: tuple[str, ...]) -> Rules:
         rules = self.arena.new(Rules)

@@ -10,6 +10,7 @@ from rvemu.engine.problems import problem
 from rvemu.engine.queue import SLOTS, Queue, front, is_full, pop, push
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import cold, inline, peek, record, u8, u32, u64, unlikely
+from rvemu.engine.tally import count_work
 
 STREAMS: Final = 3
 FOLLOWING_STREAM: Final = 2  # it has no indirection of its own
@@ -281,6 +282,7 @@ def read_word(hart: Hart, stream: Stream, offset: u32) -> u64:
     word = peek(scratchpad.data, offset, 8)
     address = u64(scratchpad.base + offset)
     observe(hart, agent_of(stream), What.LOAD, stream.active.pc, address, word, 8)
+    count_work(hart, 0, 8, 0)
     return word
 
 
@@ -289,6 +291,7 @@ def write_bytes(hart: Hart, stream: Stream, offset: u32, size: u8, value: u64) -
     scratchpad = hart.cluster.scratchpad
     address = u64(scratchpad.base + offset)
     observe(hart, agent_of(stream), What.STORE, stream.active.pc, address, value, size)
+    count_work(hart, 0, 0, size)
     store_within(hart, scratchpad, offset, size, value)
 
 

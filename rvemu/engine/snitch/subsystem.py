@@ -4,7 +4,13 @@ from typing import Annotated, Final
 
 from rvemu.engine.decode import LAST_ROUNDING_MODE
 from rvemu.engine.events import Agent, What, observe
-from rvemu.engine.execute import BAD_ROUNDING_MODE, fpu_accepts, is_reachable, rounding_mode
+from rvemu.engine.execute import (
+    BAD_ROUNDING_MODE,
+    fpu_accepts,
+    is_reachable,
+    post_increment,
+    rounding_mode,
+)
 from rvemu.engine.faults import fault, warn
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import Insn, Kind, Unit
@@ -77,6 +83,7 @@ def offload(hart: Hart, subsystem: Subsystem, insn: Insn, section: u32) -> bool:
     entry.a, entry.b, entry.section = a, hart.x[insn.rs2], section
     hart.busy |= 1 << (insn.rd & 63)
     observe(hart, Agent.CORE, What.OFFLOAD, insn.pc, insn.word)
+    post_increment(hart, insn)
     retire(hart, insn, u32(insn.pc + insn.length))
     return True
 

@@ -42,6 +42,7 @@ from rvemu.engine.snitch.subsystem import (
 )
 from rvemu.engine.state import Hart, Stop
 from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.tally import count_instruction
 from rvemu.engine.waits import Wait
 
 
@@ -99,6 +100,7 @@ def _run_ring(hart: Hart, subsystem: Subsystem) -> None:
             return
         if sequencer.iteration:
             hart.repeats += 1
+            count_instruction(hart, entry.insn)
             hart.system.changes += 1
         elif entry.insn.unit == Unit.FP_MEMORY:
             pop(subsystem.ordering)

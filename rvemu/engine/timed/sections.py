@@ -17,6 +17,8 @@ class Section:
     last_fp_issue: u64
     fpu_results: u64
     flops: u64
+    bytes_loaded: u64  # by its instructions and streams
+    bytes_stored: u64
     loads: u64
     stores: u64
     fp_loads: u64
