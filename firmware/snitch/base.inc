@@ -138,6 +138,14 @@
     term    \right, \upper\()2, \upper\()3, \lower\()2, \lower\()3
 .endm
 
+# sums += cells
+.macro add_cells top_left, top_right, bottom_left, bottom_right
+    fadd.d  fs0, fs0, \top_left
+    fadd.d  fs1, fs1, \top_right
+    fadd.d  fs2, fs2, \bottom_left
+    fadd.d  fs3, fs3, \bottom_right
+.endm
+
 # One instruction on whole quads: `quads fadd.d, fs, fs, ft`.
 .macro quads operation, result, left, right
   .irp n, 0, 1, 2, 3

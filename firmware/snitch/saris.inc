@@ -83,6 +83,14 @@ indices_\lane:
     fmul.d  f6, \weight, ft1
 .endm
 
+# sums += cells
+.macro add_cells
+    fadd.d  f3, f3, ft0
+    fadd.d  f4, f4, ft1
+    fadd.d  f5, f5, ft0
+    fadd.d  f6, f6, ft1
+.endm
+
 # sums += weight * cells
 .macro term weight
     fmadd.d f3, \weight, ft0, f3

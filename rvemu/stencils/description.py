@@ -29,7 +29,7 @@ Formula = Callable[..., Any]
 
 MAX_NODES = 20_000
 MAX_OFFSET = 1024
-MAX_CELLS = 1 << 30
+MAX_CELLS = 1 << 27
 DEFAULT_SHAPES = {1: (4096,), 2: (128, 128), 3: (32, 32, 32)}
 
 
@@ -151,12 +151,12 @@ class Stencil(Workload):
         if shape is None:
             shapes = (values[name].shape for name in self.arrays if name in values)
             shape = next(shapes, self.default_shape)
-        if len(shape) != self.dimensions or not all(shape):
+        if len(shape) != self.dimensions:
             self._refuse(
                 f"the grid must have {self.dimensions} dimensions, not {shape_text(shape)}"
             )
-        if math.prod(shape) > MAX_CELLS:
-            self._refuse(f"a grid may have {MAX_CELLS} cells at most, not {shape_text(shape)}")
+        if not 0 < math.prod(shape) <= MAX_CELLS:
+            self._refuse(f"a grid has from 1 to {MAX_CELLS:,} cells, not {shape_text(shape)}")
         wanted = dict.fromkeys(self.arrays, shape) | self.coefficients
         return {
             name: self._convert(name, values[name], wanted[name], dtype)

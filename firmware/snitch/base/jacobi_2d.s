@@ -24,7 +24,7 @@
     fadd.d  fa2, fa2, f22
     fadd.d  fa3, ft2, f23
     quads   fadd.d, fs, fs, fa
-    quads   fadd.d, fs, fs, ft
+    add_cells ft0, ft1, ft2, ft3
     scale   ft8
 .endm
 

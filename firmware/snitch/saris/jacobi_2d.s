@@ -23,10 +23,7 @@
     fadd.d  f8, ft0, ft1                # west + south, into f8-f11
     four_times RD | RS1 | RS2
     fadd.d  f3, f3, f8
-    fadd.d  f3, f3, ft0                 # the centres
-    fadd.d  f4, f4, ft1
-    fadd.d  f5, f5, ft0
-    fadd.d  f6, f6, ft1
+    add_cells                           # the centres
     scale   f7
 .endm
 

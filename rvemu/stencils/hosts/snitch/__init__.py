@@ -12,7 +12,7 @@ from rvemu.stencils.hosts.snitch.layout import BEAT_CELLS, CELL_BYTES, Layout, P
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.workload import Shape
 
-STENCILS = (*library.SARIS, library.star3d1r)
+STENCILS = (*library.SARIS, library.star3d1r, library.jacobi)
 CYCLES_PER_INSTRUCTION = {"base": 2.0, "saris": 1.05}  # roughly, for choosing a tile
 LISTED_BLOCKS = {2: 32, 3: 12}  # the longest run that the index lists describe, by dimensions
 

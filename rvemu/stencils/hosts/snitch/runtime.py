@@ -64,13 +64,14 @@ def launch(
         grid = machine.read(symbol, np.float64, problem.grid)
         return np.array(grid[_own_cells(problem)].reshape(problem.shape))
 
+    text = source.read_text() if isinstance(source, Path) else source
     tile = shape_text(layout.tile[-stencil.dimensions :])
     return Launch(
         program=assemble(source, job.machine, include=[folder()], defines=sizes),
         write=write,
         read=read,
         peak=cluster.clusters * cluster.cores,
-        source=standalone(source.read_text() if isinstance(source, Path) else source, sizes),
+        source=standalone(text, job.machine.name, sizes),
         notes=(f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}",),
     )
 
@@ -111,11 +112,11 @@ def grids(problem: Problem, inputs: Inputs) -> dict[str, Array]:
     return {symbol: placed(values) for symbol, values in (named | {SPARE_GRID: spare}).items()}
 
 
-def standalone(source: str, sizes: Mapping[str, int]) -> str:
+def standalone(source: str, machine: str, sizes: Mapping[str, int]) -> str:
     """One file that assembles to the same program with no options."""
 
     def included(text: str) -> str:
         return _INCLUDE.sub(lambda line: included((folder() / line[1]).read_text()), text)
 
     header = "".join(f".equ {name}, {value}\n" for name, value in sizes.items())
-    return f"# Sizes from the host.\n{header}\n{included(source)}"
+    return f"# Sizes from the host, for --machine {machine}.\n{header}\n{included(source)}"
