@@ -48,5 +48,5 @@ def describe_problem(
     places = Places(image)
     words = _Words(engine, places, engine.harts[problem.hart])
     text = words.format(TEMPLATES[problem.code], *problem.numbers)
-    who = f"hart {problem.hart}: " if len(engine.harts) > 1 else ""
+    who = f"hart {engine.harts[problem.hart].mhartid}: " if len(engine.harts) > 1 else ""
     return places.message(problem.pc, severity, who + text)

@@ -43,7 +43,7 @@ class Registers(Sequence[int]):
 
 class Hart:
     def __init__(self, state: HartState, role: str, owner: object) -> None:
-        self._state, self.id, self.role = state, state.id, role
+        self._state, self.id, self.role = state, state.mhartid, role
         self.x = Registers(state.x, dict(INTEGER_REGISTERS), 1)
         self.f = Registers(state.f, dict(FLOAT_REGISTERS), 0)
         for view in (self, self.x, self.f):

@@ -219,7 +219,7 @@ class Machine:
         warnings = system.warnings[0 : system.warning_count]
         return Result(
             machine=self.spec.name,
-            exit_code=self._host.exit_code,
+            exit_code=(self._host.exit_code or 0) if system.stop == Stop.EXIT else None,
             instructions=instructions_executed(system),
             cycles=max(cluster.now for cluster in engine.clusters) if self.timed else None,
             host_seconds=self._seconds,

@@ -95,7 +95,7 @@ def _read(hart: Hart, number: u32) -> u64:
     if number == MISA:
         return hart.rules.misa
     if number == MHARTID:
-        return hart.id
+        return hart.mhartid
     if number == ENABLED:
         return csrs.mie
     if number == PENDING:

@@ -72,6 +72,7 @@ class Rules:
     fpu_always_on: bool
     ecall_to_host: bool  # while no trap handler is installed
     semihosting: bool
+    harts_halt: bool  # exit(0) and wfi end only the hart itself
 
 
 @record
@@ -92,7 +93,8 @@ class Hart:
     next_pc: u32
     wait_pc: u32
     busy: u32  # the integer registers that await a result, as bits
-    id: u32
+    id: u32  # its place in System.harts
+    mhartid: u32  # what programs and users call it
     cursor: Ref[Insn]  # a guess at the instruction at pc
     retired: u64  # by the integer core
     repeats: u64  # further issues of instructions in a hardware loop's body
@@ -155,6 +157,7 @@ class System:
     host: HostFunction
     caller: u32
     stop: Stop
+    halted: u32  # harts
     fault: Problem
     warnings: Span[Problem]
     warning_count: u32

@@ -2,6 +2,7 @@
 
 from rvemu.engine.csr import access
 from rvemu.engine.faults import call_host
+from rvemu.engine.halting import halt
 from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.memory import holds, locate
 from rvemu.engine.problems import problem
@@ -24,6 +25,7 @@ ZICSR = Extension("zicsr", "Control and status registers")
 ZIFENCEI = Extension("zifencei", "The instruction fence")
 
 ALL = 0xFFFFFFFF
+A0, A7, EXIT = 10, 17, 93
 SEMIHOSTING_ENTRY = 0x01F01013  # slli zero, zero, 31
 SEMIHOSTING_EXIT = 0x40705013  # srai zero, zero, 7
 
@@ -37,10 +39,12 @@ UNHANDLED_EBREAK = problem("ebreak, and mtvec names no handler")
 @SYSTEM.instruction("ecall", "000000000000 00000 000 00000 1110011")
 def ecall(hart: Hart) -> None:
     """Call the trap handler or, where the machine allows it and there is none, the host."""
-    if hart.rules.ecall_to_host and hart.csrs.mtvec == 0:
-        call_host(hart, Request.ECALL)
-    else:
+    if not hart.rules.ecall_to_host or hart.csrs.mtvec != 0:
         trap(hart, USER_ECALL if hart.csrs.user_mode else MACHINE_ECALL, UNHANDLED_ECALL, 0)
+    elif hart.rules.harts_halt and hart.x[A7] == EXIT and hart.x[A0] == 0:
+        halt(hart)
+    else:
+        call_host(hart, Request.ECALL)
 
 
 @SYSTEM.instruction("ebreak", "000000000001 00000 000 00000 1110011")
@@ -72,9 +76,11 @@ def mret(hart: Hart, insn: Insn) -> None:
 
 @SYSTEM.instruction("wfi", "000100000101 00000 000 00000 1110011")
 def wfi(hart: Hart, insn: Insn) -> None:
-    """Sleep until an enabled interrupt is pending."""
+    """Sleep until an enabled interrupt is pending; on a machine that has none, halt."""
     if hart.csrs.user_mode:
         illegal(hart, insn.word)
+    elif hart.rules.harts_halt:
+        halt(hart)
     else:
         sleep(hart, Wait.INTERRUPT)
 

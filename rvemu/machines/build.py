@@ -95,10 +95,12 @@ class Engine:
             code.index, code.used = self.arena.span(u32, INDEX_SIZE), 1
             code.insns[0].pc = NO_ADDRESS
             kinds[role] = code, code.insns[0], self._rules(cores.extensions)
+        stride = max(self.spec.clusters.hart_id_stride, len(self.roles))
         spins = self.arena.span(Spin, len(self.harts))
         for number, (hart, spin) in enumerate(zip(self.harts, spins, strict=True)):
             hart.id, hart.system, hart.spin = number, self.system, spin
-            hart.cluster = self.clusters[number // len(self.roles)]
+            cluster, place = divmod(number, len(self.roles))
+            hart.cluster, hart.mhartid = self.clusters[cluster], cluster * stride + place
             hart.code, hart.cursor, hart.rules = kinds[self.role_of(hart)]
             hart.pc, hart.csrs.mstatus = self.spec.code_base, FS
 

@@ -39,6 +39,7 @@ class Rules(Table, frozen=True):
     fpu_always_on: bool = False
     ecall_to_host: bool = False
     semihosting: bool = False
+    harts_halt: bool = False
 
 
 class Clusters(Table, frozen=True):
@@ -47,6 +48,7 @@ class Clusters(Table, frozen=True):
     alias: Address = 0
     barrier: bool = False
     per_memory_port: Count = 1
+    hart_id_stride: Count = 1  # the least step of mhartid from one cluster to the next
 
 
 class MainMemory(Table, frozen=True):
