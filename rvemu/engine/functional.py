@@ -40,6 +40,8 @@ def step(hart: Hart) -> bool:
     """Run one instruction; say whether it retired or trapped, rather than having to wait."""
     insn = fetch(hart)
     hart.wait, before = Wait.NOTHING, hart.retired
+    if hart.slot_cycles:
+        hart.cluster.now = hart.now  # for mcycle and for events
     if hart.decoupled:
         untimed.step(hart, insn)
     else:

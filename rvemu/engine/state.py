@@ -98,7 +98,8 @@ class Hart:
     cursor: Ref[Insn]  # a guess at the instruction at pc
     retired: u64  # by the integer core
     repeats: u64  # further issues of instructions in a hardware loop's body
-    extra_slots: u64  # taken beyond one for each instruction, if it is counted
+    now: u64  # its own clock, if `slot_cycles` is not 0; see timed/clocks.py
+    slot_cycles: u32
     reservation: u64  # the address, plus one
     system: Ref["System"]
     cluster: Ref["Cluster"]

@@ -8,12 +8,14 @@ from rvemu.engine.code import Code
 from rvemu.engine.insn import Insn, Kind, Unit
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, record, reset, u8, u16, u32, unlikely
+from rvemu.engine.timed.clocks import issue
 
 
 @record
 class Tally:
-    """Sums over some instructions of one block. The names are those of `Section`."""
+    """Sums over some instructions of one block."""
 
+    instructions: u16
     flops: u16
     bytes_loaded: u16
     bytes_stored: u16
@@ -36,6 +38,7 @@ def _add(tally: Tally, code: Code, insn: Insn) -> None:
     loads = insn.kind == Kind.LOAD or insn.kind == Kind.ATOMIC or insn.kind == Kind.RESERVE
     stores = insn.kind == Kind.STORE or insn.kind == Kind.ATOMIC or insn.kind == Kind.CONDITIONAL
     moves_floats = insn.unit == Unit.FP_MEMORY
+    tally.instructions += 1
     tally.flops += insn.flops
     tally.bytes_loaded += insn.width if loads else 0
     tally.bytes_stored += insn.width if stores else 0
@@ -70,7 +73,7 @@ def credit(hart: Hart, tally: Tally) -> None:
     section.offloads += tally.fp_issues
     section.fp_issues += tally.fp_issues
     section.fpu_results += tally.fpu_results
-    hart.extra_slots += tally.extra_slots
+    issue(hart, tally.instructions, tally.fp_issues, tally.extra_slots)
 
 
 @inline

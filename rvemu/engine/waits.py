@@ -33,3 +33,9 @@ class Wait(IntEnum):
     STREAM_SHADOW = 23
     TRANSFER_QUEUE = 24
     MULTIPLIER = 25
+    # Harts that keep their own time
+    EXTRA_SLOTS = 26  # an instruction takes more than one
+    # Bulk-synchronous tiles
+    SYNC = 27
+    EXCHANGE = 28
+    LOCAL_COPY = 29

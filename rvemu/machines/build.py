@@ -118,7 +118,7 @@ class Engine:
             hart.sections, hart.counted = sections, True
 
     def set_slots(self, mnemonic: str, slots: int) -> None:
-        """For a timing model: have an instruction add `slots - 1` to `Hart.extra_slots`."""
+        """For a timing model: how many slots of a hart's own clock an instruction takes."""
         for row, op in enumerate(OPS):
             if op.encoding.mnemonic == mnemonic:
                 for code in self.system.codes:
