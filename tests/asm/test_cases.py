@@ -1,0 +1,57 @@
+"""The sample programs: GNU's bytes for those that assemble, the right line for those that do not."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import rvemu
+from rvemu.machines import built_in_machines
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def cases(folder):
+    found = sorted((DATA / "cases" / folder).glob("*.s"))
+    return pytest.mark.parametrize("path", found, ids=lambda path: path.stem)
+
+
+@cases("asm")
+def test_executable_and_object_give_the_bytes_of_gnu(bench, path):
+    expected = bench.sections(bench.gnu(path))
+    assert bench.sections(bench.ours(path)) == expected
+    assert bench.sections(bench.gnu_link(bench.our_object(path))) == expected
+
+
+@cases("asm")
+def test_good_source_has_no_warning(path):
+    assert rvemu.assemble(path, "rv32").warnings == ()
+
+
+@cases("asm-errors")
+def test_bad_source_is_refused_at_its_line(path):
+    line = int(re.match(r"# line (\d+)", path.read_text())[1])
+    with pytest.raises(rvemu.AssemblyError) as caught:
+        rvemu.assemble(path, "rv32")
+    assert [found.source.line for found in caught.value.diagnostics] == [line]
+    assert re.match(rf"{re.escape(str(path))}:{line}:\d+: error: ", str(caught.value))
+
+
+@cases("run")
+def test_our_executable_passes_under_qemu(bench, path):
+    bench.rvemu("asm", path, "-o", bench.folder / "program", "--machine", "rv32")
+    bench.tool("qemu", bench.folder / "program")
+
+
+@pytest.mark.parametrize(("profile", "machine"), [("saris", "snitch"), ("main", "snitch-main")])
+def test_snitch_encodings(profile, machine):
+    if machine not in built_in_machines():
+        pytest.skip(f"there is no machine {machine}")
+    vectors = json.loads((DATA / "snitch-encodings.json").read_text())
+    vectors = [vector for vector in vectors if vector["profile"] in (profile, "both")]
+    code = rvemu.assemble("\n".join(v["asm"] for v in vectors), machine).to_bytes("bin")
+    words = [int.from_bytes(code[at : at + 4], "little") for at in range(0, len(code), 4)]
+    assert [(v["asm"], f"{word:#010x}") for v, word in zip(vectors, words, strict=True)] == [
+        (v["asm"], v["word"]) for v in vectors
+    ]
