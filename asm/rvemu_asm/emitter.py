@@ -203,6 +203,10 @@ class Emitter:
         raise Problem(f"{text} is not a constant at this point", text, hint)
 
     def finish_symbols(self) -> None:
+        for section in self.unit.sections:  # a section's name stands for its start
+            if (named := self.symbols.get(section.name)) and not named.defined:
+                section.last_fragment()
+                named.name, named.fragment = ".L" + named.name, section.subsections[0][0]
         done: set[Symbol] = set()
         symbols = [*self._superseded, *self.symbols.values()]
         for symbol in symbols:

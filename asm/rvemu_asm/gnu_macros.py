@@ -33,8 +33,7 @@ def gnu_macros(encodings: Iterable[Encoding], title: str, taken: Iterable[str] =
         for table, items in ((table, list(numbers.items())) for table, numbers in tables.items())
         for at in range(0, len(items), 3)
     ]
-    head = [f"# {title}", f".ifndef {_PREFIX}.included", f".set {_PREFIX}.included, 1", ""]
-    return "\n".join([*head, *names, *macros, "", ".endif", ""])
+    return "\n".join([f"# {title}", "", *names, *macros, ""])
 
 
 def _macro(

@@ -45,7 +45,9 @@ def _template(text: str, names: tuple[str, ...], alternate: bool) -> str | None:
 
     escaped = text.replace("{", "{{").replace("}", "}}")
     if alternate:  # a name needs no backslash, and & joins it to its neighbours
-        return re.sub(rf"{_REFERENCE.pattern}|(?:(?<!&)&)?({_NAME})(?:&(?!&))?", hole, escaped)
+        known = "|".join(map(re.escape, names[: -len(COUNTERS)])) or "(?!)"
+        bare = rf"(?:(?<!&)&)?(?<!{NAME_CHARACTER})({known})(?!{NAME_CHARACTER})(?:&(?!&))?"
+        return re.sub(f"{_REFERENCE.pattern}|{bare}", hole, escaped)
     return _REFERENCE.sub(hole, escaped)
 
 

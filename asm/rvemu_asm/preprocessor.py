@@ -201,8 +201,12 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str, str]]:
 
 def _without_comments(line: str, rest: Iterator[str]) -> str:
     """A /* inside an assembler comment opens nothing, unless the line is a directive."""
-    directive = _DIRECTIVE.match(line)
-    is_directive = directive and directive[2] in (*_OPENERS, *_ARMS, "endif", *_OTHERS)
+    found = _DIRECTIVE.match(re.split("/[/*]", line, maxsplit=1)[0].rstrip())
+    is_directive = (
+        found
+        and found[2] in (*_OPENERS, *_ARMS, "endif", *_OTHERS)
+        and not (found[1] and _is_prose(found[2], found[3], True))
+    )
     marks = re.compile(rf"{STRING}|'\\?.'|//|/\*" + ("" if is_directive else "|#"))
     kept: list[str] = []
     at = 0

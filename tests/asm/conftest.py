@@ -16,8 +16,8 @@ SECTIONS {
   .text : { *(.text .text.*) }
   . = ALIGN(0x1000);
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) }
-  .data : { *(.data .data.* .sdata .sdata.*) }
-  .bss : { *(.sbss .sbss.* .bss .bss.*) *(COMMON) }
+  .data : { *(.data) *(.data.*) *(.sdata .sdata.*) }
+  .bss : { *(.sbss .sbss.*) *(.bss .bss.*) *(COMMON) }
 }
 """
 
@@ -42,7 +42,7 @@ class Bench:
         if not program:
             pytest.skip(f"{name} for RISC-V is not installed")
         done = subprocess.run([program, *map(str, arguments)], capture_output=True, timeout=60)
-        assert done.returncode == 0, done.stderr.decode(errors="replace")
+        assert done.returncode == 0, done.stderr[:1000].decode(errors="replace")
         return done.stdout.decode(errors="replace")
 
     def rvemu(self, *arguments):

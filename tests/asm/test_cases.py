@@ -10,6 +10,7 @@ import rvemu
 from rvemu.machines import built_in_machines
 
 DATA = Path(__file__).parents[1] / "data"
+PROBES = DATA / "probes"
 
 
 def cases(folder):
@@ -42,6 +43,15 @@ def test_bad_source_is_refused_at_its_line(path):
 def test_our_executable_passes_under_qemu(bench, path):
     bench.rvemu("asm", path, "-o", bench.folder / "program", "--machine", "rv32")
     bench.tool("qemu", bench.folder / "program")
+
+
+@pytest.mark.parametrize("path", sorted(PROBES.glob("*.S")), ids=lambda path: path.stem)
+def test_a_probe_has_the_bytes_of_gnu_by_macro_and_by_our_own_instructions(bench, path):
+    script = PROBES / "link.ld"
+    expected = bench.sections(bench.gnu(path, script=script))
+    for defines in ({}, {"SNITCH_NATIVE": 1}):
+        ours = bench.ours(path, script=script, machine="snitch", defines=defines)
+        assert bench.sections(ours) == expected
 
 
 @pytest.mark.parametrize(("profile", "machine"), [("saris", "snitch"), ("main", "snitch-main")])

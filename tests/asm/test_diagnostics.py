@@ -96,7 +96,9 @@ def test_refused(source, message):
 
 
 def test_an_instruction_of_another_machine_says_so():
-    assert "frep.o is not an instruction of the machine rv32" in str(refusal("frep.o t0, 1", "rv32"))
+    assert "frep.o is not an instruction of the machine rv32" in str(
+        refusal("frep.o t0, 1", "rv32")
+    )
 
 
 def test_division_assembles_on_a_machine_that_traps_on_it():

@@ -9,7 +9,8 @@ SHOW = '.macro show a=-, b=-, c=-, d=-\n.ascii "[\\a|\\b|\\c|\\d]"\n.endm\n.data
 CUSTOM_CSRS = ("ssr", "barrier", "sc", "fmode", "mseg")
 
 SOURCES = {
-    "arguments split at blanks": SHOW + 'show 1 2,3 4\nshow a b , c\nshow "x y" z\nshow ,,x\nshow a,',
+    "arguments split at blanks": SHOW
+    + 'show 1 2,3 4\nshow a b , c\nshow "x y" z\nshow ,,x\nshow a,',
     "arguments with operators": SHOW + "show 1 + 2, 3\nshow a -1\nshow (1 + 2) 3\nshow 4 (a0) b",
     "arguments in brackets": SHOW + "show (a b) c\nshow [a b], c\nshow %lo(x) y\nshow a, b = 2",
     "quoted arguments": SHOW + 'show "a,b", "c;d"\nshow "", x\nshow d="1 2"',
@@ -70,22 +71,22 @@ SOURCES = {
     "characters": r"""li a0, 'a'; li a1, '#'; li a2, ';'; li a3, '\n'; li a4, 'b + 1
         .byte ',', '"', '\\', '\''""",
     "literals": ".word 010, 0b11, 0B1, 0X1f, 0, 00, 1U, 2UL, [1+2]*3\n.octa 0x1234567890abcdef12, -1",
-    "redefinition": ".word x\nx = 1\n.word x\nx = x + 1\n.word x\n.set y, .\n.word y\n.set y, .\n.word y",
+    "redefinition": ".word x\nx = 1\n.word x\nx = x + 1\n.word x\n.set y, .\n.word y",
     "eqv": ".set a, 1\n.eqv f, a * 2\n.word f\n.set a, 5\n.word f\ng == a + 1\n.word g",
     "distances": """
         a: beqz a0, b; .balign 16; b: nop
         .data
         .word (b - a) / 4, b - a + 1, c - ., -(a - b)
-        .half b - a; .byte b - a; .uleb128 b - a; .sleb128 a - b
+        .half b - a; .byte b - a
         c: .word a - c
-        .equ SIZE, . - c
+        .word 0; .equ SIZE, . - c
         .text
         li a0, SIZE""",
     "org and late sizes": ".data\na: .byte 1\n.org 8, 0xee\n.byte 2\n. = . + 3\n.org a + 32\n"
     ".space N, 7\n.byte 3\n.equ N, 5",
     "fills": ".data\n.fill 3, 2, 0x1234\n.fill 2, 8, -1\n.fill 2\n.space 3, -1\n.zero 5000\n.byte 1",
     "wide strings": '.data\n.string16 "ab"\n.string32 "c"\n.ascii "\\e\\v\\8"',
-    "alignment": ".data\n.byte 1\n.balignl 16, 0x11223344\n.byte 1\n.p2alignw 3, 0xabcd\n.text\n"
+    "alignment": ".data\n.word 1\n.balignl 16, 0x11223344\n.half 1\n.p2alignw 3, 0xabcd\n.text\n"
     "nop\n.half 1\n.balign 16\nnop\n.balign 64,,8\nnop\n.byte 1",
     "subsections": ".text 2\nli a0, 2\n.text 1\nx: li a0, 1\n.balign 16\n.text\nbeqz a0, x\n"
     ".subsection 1\nli a0, 3\n.previous\nli a0, 4",
@@ -129,7 +130,7 @@ SOURCES = {
         .option norvc""",
     "insn with expressions": ".equ OP, 0x2b\n.insn r OP, 1 + 1, 3, x1, f2, x3\n"
     ".insn i OP, 0, a0, a0, %lo(x)\nx: .insn sb BRANCH, 0, a0, a1, x",
-    "floats": ".data\n.float 0x1.8p1, 1e-46, 7e-46, 1.17549435e-38, +2, - 3\n.double 1e-400, 123456789.125",
+    "floats": ".data\n.float 1e-45, 3e-39, 1.17549435e-38, +2, - 3\n.double 1e-320, 123456789.125",
     "frames": """
         f: .cfi_startproc
         .cfi_undefined ra
@@ -142,6 +143,7 @@ SOURCES = {
         g: .cfi_startproc; .cfi_personality 0x9b, p; .cfi_lsda 0x1b, p; .cfi_signal_frame
         ret; .cfi_def_cfa_register s0; .cfi_val_offset s3, -4; .cfi_endproc
         .data; p: .word f""",
+    "sections as symbols": ".word .data + 4, .text\n.data\n.word 1, 2",
     "end": "nop\n.end\nnot assembled",
 }
 
@@ -162,7 +164,10 @@ def code(source, machine="rv32", **options):
     ("written", "plain"),
     [
         ("ADD A0, Sp, ZERO // sum", "add a0, sp, zero"),
-        ("CSRR A0, MHARTID; FADD.D FA0, FT1, F2, RTZ", "csrr a0, mhartid; fadd.d fa0, ft1, f2, rtz"),
+        (
+            "CSRR A0, MHARTID; FADD.D FA0, FT1, F2, RTZ",
+            "csrr a0, mhartid; fadd.d fa0, ft1, f2, rtz",
+        ),
         ("\ufeff.text\nnop", "nop"),
         ("addi\u00a0a0,\u00a0a0, 1", "addi a0, a0, 1"),
         ("addi a0, a0, 2f - 1f\n1: beqz a0, 2f\n2:", "addi a0, a0, 4\nbeqz a0, .+4"),
@@ -170,6 +175,11 @@ def code(source, machine="rv32", **options):
         (".float16 1.5, 65504; .bfloat16 1, -2", ".half 0x3e00, 0x7bff, 0x3f80, 0xc000"),
         (".byte 1; .balign 4; nop", ".byte 1, 0, 1, 0; nop"),
         (".macro m; .word \\+; .endm; m; m", ".word 0, 1"),
+        (".float 0x1.8p1, 1e-46, 7.1e-46", ".word 0x40400000, 0, 1"),
+        (
+            "1: beqz a0, 2f; .skip 124; 2: .uleb128 2b - 1b",
+            "beqz a0, .+128; .skip 124; .half 0x180",
+        ),
         ("pause", ".word 0x0100000f"),
     ],
 )

@@ -69,7 +69,10 @@ def test_data_is_loaded_at_its_load_address(bench):
     script = "SECTIONS { .text 0x1000 : { *(.text) } .data 0x9000 : AT(0x2000) { *(.data) } }"
     source = bench.write("a.s", "nop\n.data\n.word 5\n.bss\n.zero 8\n")
     bench.gnu(source, script=bench.write("rom.ld", script))
-    for program in (rvemu.load(bench.folder / "gnu.elf"), rvemu.load(source, script=bench.folder / "rom.ld")):
+    for program in (
+        rvemu.load(bench.folder / "gnu.elf"),
+        rvemu.load(source, script=bench.folder / "rom.ld"),
+    ):
         spans = [(s.load_address, s.address, s.data, s.size) for s in program.image.segments[1:]]
         assert spans == [(0x2000, 0x9000, b"\5\0\0\0", 4), (0x9004, 0x9004, b"", 8)]
 
@@ -79,7 +82,9 @@ def test_memory_images_are_those_of_objcopy(bench, source):
     program.save(bench.folder / "kernel.elf")
     program.save(bench.folder / "kernel.ihex", "ihex")
     for name, kind in (("kernel.elf", "elf32-littleriscv"), ("kernel.ihex", "ihex")):
-        bench.tool("objcopy", "-I", kind, "-O", "binary", bench.folder / name, bench.folder / "flat")
+        bench.tool(
+            "objcopy", "-I", kind, "-O", "binary", bench.folder / name, bench.folder / "flat"
+        )
         assert (bench.folder / "flat").read_bytes() == program.to_bytes("bin")
 
 
@@ -120,7 +125,7 @@ def test_disasm_of_an_elf_file_assembles_back(bench, cases, capsys):
 
 def test_disasm_of_a_flat_binary(bench, capsys):
     bench.rvemu("disasm", bench.write("a.bin", bytes.fromhex("8b003e00")), "--base", "0x100")
-    assert capsys.readouterr().out.split()[3:] == "frep.o t3, 4 # 00000100: 003e008b".split()
+    assert capsys.readouterr().out.split()[3:] == ["frep.o", "t3,", "4", "#", "00000100:", "003e008b"]
 
 
 def test_a_failure_leaves_the_old_output(bench, capsys):

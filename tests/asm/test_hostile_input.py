@@ -14,7 +14,18 @@ ODD_TOKENS = [
     *"()[]{},;:\"'\\#%@=<>*/.-+!~?&\n\0é",
     *("0", "-1", "1f", "1b", "0x", "4096", "0xffffffff", "1<<62", "99999999999999999999999", "²"),
     *(".endm", ".endr", ".endif", ".else", ".macro m", ".rept 3", ".bss", ".altmacro", "/*", '""'),
-    *("a0", "_start", "%lo(", "%pcrel_lo(.)", "#if", "#define", "##", ".org", ".eqv x, x", "ALIGN("),
+    *(
+        "a0",
+        "_start",
+        "%lo(",
+        "%pcrel_lo(.)",
+        "#if",
+        "#define",
+        "##",
+        ".org",
+        ".eqv x, x",
+        "ALIGN(",
+    ),
 ]
 SCRIPT = """
 MEMORY { rom (rx) : ORIGIN = 0x1000, LENGTH = 64K  ram : o = 1M, l = 1M }
@@ -60,7 +71,10 @@ def test_mutated_sources(cases):
     texts = [path.read_text() for path in sorted((cases / "asm").glob("*.s"))]
     texts = [text for text in texts if len(text) < 2000] + [PREPROCESSED] * 8
     mutants = [mutate(chance.choice(texts), chance) for _ in range(500)]
-    assert {use(lambda text=text: rvemu.assemble(text, machine)) for text in mutants} == {True, False}
+    assert {use(lambda text=text: rvemu.assemble(text, machine)) for text in mutants} == {
+        True,
+        False,
+    }
 
 
 def test_mutated_scripts(bench):
@@ -81,7 +95,9 @@ def test_damaged_elf_files(bench, cases):
     def load():
         data = bytearray(good)
         for _ in range(chance.randint(1, 6)):
-            data[chance.choice(chance.choice([telling, telling[:80]]))] = chance.choice([0, 1, 127, 255])
+            data[chance.choice(chance.choice([telling, telling[:80]]))] = chance.choice(
+                [0, 1, 127, 255]
+            )
         cut = chance.choice([len(data)] * 9 + [chance.randrange(4, len(data))])
         return rvemu.load(bench.write("fuzz.elf", bytes(data[:cut])))
 
@@ -102,7 +118,9 @@ def test_damaged_elf_files(bench, cases):
         ".fill 1 << 29, 8, 1",
         ".space 1 << 31, 1",
         ".rept 10; .space 1 << 30; .endr",
-        "#define A0 x\n" + "".join(f"#define A{n + 1} A{n} A{n} A{n} A{n}\n" for n in range(30)) + "A30",
+        "#define A0 x\n"
+        + "".join(f"#define A{n + 1} A{n} A{n} A{n} A{n}\n" for n in range(30))
+        + "A30",
     ],
     ids=lambda source: source[:30],
 )
@@ -126,7 +144,9 @@ def test_errors_stop_at_the_limit():
 
 
 def test_a_gigabyte_of_zeros_costs_no_memory(bench):
-    source = "nop; .data; .word 1; .space 1 << 29; last: .word 2; .bss; .zero 1 << 30; .comm c, 1 << 28"
+    source = (
+        "nop; .data; .word 1; .space 1 << 29; last: .word 2; .bss; .zero 1 << 30; .comm c, 1 << 28"
+    )
     rvemu.assemble("nop")
     tracemalloc.start()
     program = rvemu.assemble(source, script=bench.layout)

@@ -60,7 +60,7 @@ SCRIPTS = {
           .data 0x9000 : AT(ADDR(.text) + SIZEOF(.text)) { *(.data) }
           .more : { *(.htif .init_array*) } first = LOADADDR(.more);
           .bss : { *(.bss COMMON .scratch) } }""",
-    "sorting and files": """SECTIONS { . = 0x1000;
+    "sorting and files": """ENTRY(_start) SECTIONS { . = 0x1000;
           .text : { *helper*.o(.text) *(SORT(.text.*)) }
           .init_array : { KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) }
           .data : { *(EXCLUDE_FILE(*main*.o) .data) *(SORT_BY_ALIGNMENT(.d?t[a-c])) *(.htif) } }""",
@@ -80,7 +80,8 @@ SCRIPTS = {
     "segments": """PHDRS { code PT_LOAD FLAGS(5); data PT_LOAD; }
         SECTIONS { .text 0x1000 : { *(.text*) } :code .data 0x4000 : { *(.data) } :data }""",
     "empty sections": "SECTIONS { .text 0x1000 : { *(.text*) } .none 0x5000 : { *(.none) } "
-    ".data : { *(.data) } .mark 0x6000 : { first = .; } .bss : { *(.bss) } }",
+    ".data : { *(.data) } .mark 0x6000 : { first = .; } .bss : { *(.bss) } "
+    ".moved 0x7000 : { . = ALIGN(4); } .last : { *(.htif) } }",
 }
 
 
@@ -108,7 +109,12 @@ def test_the_script_built_into_gnu_ld_is_understood(bench):
     text = bench.tool("ld", "-m", "elf32lriscv", "--verbose").split("=" * 50)[1]
     sources = bench.write("main.s", MAIN), bench.write("helper.s", HELPER)
     program = rvemu.assemble(sources, "rv32", script=bench.write("gnu.ld", text))
-    assert 0x10000 <= program.entry < program.symbols["table"].address < program.symbols["_end"].address
+    assert (
+        0x10000
+        <= program.entry
+        < program.symbols["table"].address
+        < program.symbols["_end"].address
+    )
 
 
 def test_include(bench):
@@ -128,7 +134,11 @@ def test_include(bench):
         ("SECTIONS { . = missing; }", 1, "missing is not defined"),
         ('\n\nASSERT(0, "no good")', 3, "no good"),
         ("MEMORY { m : o = 0, l = 4 }\nSECTIONS { .text : { *(.text) } > m }", 2, "m by 4 bytes"),
-        ("SECTIONS { .text 0 : { *(.text) }\n.data 4 : { *(.data) } }", 2, "overlaps section .text"),
+        (
+            "SECTIONS { .text 0 : { *(.text) }\n.data 4 : { *(.data) } }",
+            2,
+            "overlaps section .text",
+        ),
         ("SECTIONS { .text : { *(.text) . = 0; } }", 1, "moves . back"),
         ("SECTIONS { .text 0xfffffffc : { *(.text) } }", 1, "outside the 32-bit"),
         ("SECTIONS { . = end; .text : { *(.text) } end = .; }", 1, "never settle"),

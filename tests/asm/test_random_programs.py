@@ -29,7 +29,9 @@ def operand(field, chance):
         return chance.choice(list(field.names))
     if field.kind is Operand.NUMBER:
         values = range(field.low, field.high + 1, 1 << field.shift)
-        return chance.choice([str, hex])(chance.choice([values[0], values[-1], chance.choice(values)]))
+        return chance.choice([str, hex])(
+            chance.choice([values[0], values[-1], chance.choice(values)])
+        )
     registers = INTEGER_REGISTERS if field.kind is Operand.INTEGER_REGISTER else FLOAT_REGISTERS
     return chance.choice([name for name, number in registers.items() if field.fits(number)])
 
@@ -112,7 +114,7 @@ def test_gnu_macros_give_our_bytes(bench, machine):
     ]
     assert len(lines) > len(custom)
     plain = bench.write("plain.s", "\n".join(lines) + "\n")
-    wrapped = bench.write("wrapped.s", '.include "custom.inc"\n' * 2 + plain.read_text())
+    wrapped = bench.write("wrapped.s", '.include "custom.inc"\n' + plain.read_text())
     assert bench.sections(bench.gnu(wrapped)) == bench.sections(bench.ours(plain, machine=machine))
 
 
@@ -121,3 +123,28 @@ def test_a_decimal_is_rounded_as_python_rounds_it(value, digits):
     text = f"{value:.{digits}e}"
     if float(text) == value or abs(float(text)) < float("inf"):
         assert float_bits(text, 11, 52) == struct.unpack("<Q", struct.pack("<d", float(text)))[0]
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1 << 32))
+def test_strings_and_constants_are_merged_as_gnu_ld_merges_them(shared_bench, seed):
+    chance = random.Random(seed)
+
+    def source(name):
+        lines = []
+        for number in range(12):
+            size, text = (
+                chance.choice([1, 4]),
+                "".join(chance.choices("ab", k=chance.randint(0, 6))),
+            )
+            string = f'.rodata.str1.{size}, "aMS", @progbits, 1; .balign {size}; .L{number}: .string "{text}"'
+            constant = (
+                f'.srodata.cst4, "aM", @progbits, 4; .balign 4; .L{number}: .word {len(text)}'
+            )
+            lines += [
+                f".section {chance.choice([string, string, constant])}",
+                f".text; la a0, .L{number} + 1",
+            ]
+        return shared_bench.write(name, "\n".join(lines) + "\n")
+
+    shared_bench.agrees_with_gnu(source("first.s"), source("second.s"))

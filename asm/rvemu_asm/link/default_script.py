@@ -13,38 +13,40 @@ _SECTIONS = """
   .text : {
     *(.text.init .init) *(.text.unlikely .text.unlikely.*) *(.text.exit .text.exit.*)
     *(.text.startup .text.startup.*) *(.text.hot .text.hot.*) *(.text .text.*) *(.fini)
-  } > main
-  .rodata : { *(.rodata .rodata.*) } > main
-  .eh_frame : { *(.eh_frame) } > main
-  .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) } > main
-  .data ALIGN(0x1000) : { PROVIDE(__DATA_BEGIN__ = .); *(.data .data.*) } > main
-  .tdata : { PROVIDE(__tdata_start = .); *(.tdata .tdata.*) } > main
-  .tbss : { *(.tbss .tbss.*) } > main
+  }
+  .rodata : { *(.rodata .rodata.*) }
+  .eh_frame : { *(.eh_frame) }
+  .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
+  . = ALIGN(0x1000);
+  .data : { PROVIDE(__DATA_BEGIN__ = .); *(.data .data.*) }
+  .tdata : { PROVIDE(__tdata_start = .); *(.tdata .tdata.*) }
+  .tbss : { *(.tbss .tbss.*) }
   .init_array : {
     PROVIDE(__init_array_start = .); *(.preinit_array) *(SORT_BY_INIT_PRIORITY(.init_array.*))
     *(.init_array) PROVIDE(__init_array_end = .);
-  } > main
+  }
   .fini_array : {
     PROVIDE(__fini_array_start = .); *(SORT_BY_INIT_PRIORITY(.fini_array.*))
     *(.fini_array) PROVIDE(__fini_array_end = .);
-  } > main
-  .got : { *(.got) } > main
+  }
+  .got : { *(.got) }
   .sdata : {
     PROVIDE(__global_pointer$ = . + 0x800); *(.srodata .srodata.*) *(.sdata .sdata.*)
-  } > main
-  .sbss : { PROVIDE(_edata = .); PROVIDE(__bss_start = .); *(.sbss .sbss.*) } > main
-  .bss : { *(.bss .bss.*) *(COMMON) } > main
-  .end : { PROVIDE(__BSS_END__ = .); PROVIDE(_end = .); PROVIDE(end = .); } > main
+  }
+  .sbss : { PROVIDE(_edata = .); PROVIDE(__bss_start = .); *(.sbss .sbss.*) }
+  .bss : { *(.bss .bss.*) *(COMMON) }
+  .end : { PROVIDE(__BSS_END__ = .); PROVIDE(_end = .); PROVIDE(end = .); }
 """
 
 
 def default_script(main: Memory, scratchpad: Memory | None = None) -> str:
     """Without a scratchpad, .tcdm is one more data section."""
-    text = f"MEMORY {{ main : ORIGIN = {main.base:#x}, LENGTH = {main.size:#x} }}\n"
-    if scratchpad is None:
-        return f"{text}SECTIONS {{{_SECTIONS}}}\n"
-    base, size = scratchpad
-    return (
-        f"{text}MEMORY {{ scratchpad : ORIGIN = {base:#x}, LENGTH = {size:#x} }}\n"
-        f"SECTIONS {{\n  .tcdm : {{ *(.tcdm .tcdm.*) }} > scratchpad{_SECTIONS}}}\n"
-    )
+    lines = ["SECTIONS {"]
+    if scratchpad:
+        base, size = scratchpad
+        lines.insert(0, f"MEMORY {{ scratchpad : ORIGIN = {base:#x}, LENGTH = {size:#x} }}")
+        lines.append("  .tcdm : { *(.tcdm .tcdm.*) } > scratchpad")
+    complaint = f"the program does not fit the {main.size:,} bytes of memory at {main.base:#x}"
+    lines += [f"  . = {main.base:#x};", _SECTIONS.strip("\n")]
+    lines += [f'  ASSERT(. <= {main.base + main.size:#x}, "{complaint}")', "}", ""]
+    return "\n".join(lines)

@@ -11,6 +11,7 @@ from rvemu_asm.expressions import OPERATIONS, wrap
 from rvemu_asm.line_table import LineTable, Row, rows_of
 from rvemu_asm.link.commands import Script
 from rvemu_asm.link.matching import match_sections
+from rvemu_asm.link.merging import Merger
 from rvemu_asm.link.placement import Placed, Placement, align
 from rvemu_asm.objects import (
     ALLOC,
@@ -50,6 +51,7 @@ class Linker:
         commands, members = match_sections(
             script, [*sections, self._make_commons(), self._got_section]
         )
+        self._merger = Merger(commands, members)
         self.placement = Placement(commands, members, script.aliases, self._source_symbol)
         self.addresses = self.placement.addresses
         self.placement.run(report)
@@ -128,10 +130,13 @@ class Linker:
             raise self._undefined(symbol.name)
         if found.fragment is None:
             return self.value(found.value or 0)
-        section = found.fragment.section
+        section, offset = self._place(found.fragment, found.offset)
         if section not in self.addresses:
             raise _Discarded(f"{found.name} is in {section.name}, which is discarded", found.name)
-        return self.addresses[section] + found.fragment.start + found.offset
+        return self.addresses[section] + offset
+
+    def _place(self, fragment: Fragment, offset: int) -> tuple[Section, int]:
+        return self._merger.locate(fragment.section, fragment.start + offset)
 
     def _undefined(self, name: str) -> Problem:
         known = {n: unit for unit in self.units for n, s in unit.symbols.items() if s.defined}
@@ -145,7 +150,7 @@ class Linker:
         """The section that a defined symbol points into."""
         if isinstance(symbol.value, Address):
             symbol = self.definition(symbol.value.symbol) or symbol
-        return symbol.fragment.section if symbol.fragment else None
+        return self._place(symbol.fragment, symbol.offset)[0] if symbol.fragment else None
 
     def _source_symbol(self, name: str) -> tuple[int, bool] | None:
         if (symbol := self.globals.get(name)) is None:
@@ -153,8 +158,8 @@ class Linker:
         try:
             if symbol.fragment is None:
                 return self.value(symbol.value or 0), self.home(symbol) is None
-            base = self.addresses.get(symbol.fragment.section, 0)
-            return base + symbol.fragment.start + symbol.offset, False
+            section, offset = self._place(symbol.fragment, symbol.offset)
+            return self.addresses.get(section, 0) + offset, False
         except (Problem, RecursionError):
             return 0, False
 

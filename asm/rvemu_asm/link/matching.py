@@ -10,6 +10,13 @@ from rvemu_asm.objects import ALLOC, EXECUTE, NOBITS, TLS, WRITE, Section
 
 Members = dict[Inputs, list[Section]]
 _CODE, _READ_ONLY, _THREAD_DATA, _DATA, _ZEROS, _NOT_LOADED = range(6)
+_USUAL_NAMES = {
+    ".text": _CODE,
+    ".rodata": _READ_ONLY,
+    ".tdata": _THREAD_DATA,
+    ".data": _DATA,
+    ".bss": _ZEROS,
+}
 
 
 def match_sections(script: Script, sections: list[Section]) -> tuple[list[Command], Members]:
@@ -107,7 +114,11 @@ def _nature(sections: list[Section]) -> int:
 
 
 class _Followers:
-    """As in GNU ld, an orphan follows the last output of its nature, or of the nearest before."""
+    """Where orphans go.
+
+    As in GNU ld, each follows the output with the usual name for its nature; or else the last
+    output of that nature, or of the nearest nature before it.
+    """
 
     def __init__(self, commands: list[Command], members: Members) -> None:
         self.commands = commands
@@ -118,6 +129,8 @@ class _Followers:
                 inside = [s for i in output.items if isinstance(i, Inputs) for s in members[i]]
                 if inside:
                     self.last[_nature(inside)] = output
+        usual = {c.name: c for c in commands if isinstance(c, Output) and c.name in _USUAL_NAMES}
+        self.last |= {_USUAL_NAMES[name]: output for name, output in usual.items()}
 
     def adopt(self, name: str, section: Section) -> Output:
         nature = _nature([section])

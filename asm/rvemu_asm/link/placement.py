@@ -122,7 +122,8 @@ class Placement:
                 break
             before = now
         else:
-            self._faults.append((Problem("the script's addresses never settle"), self._origin))
+            problem = Problem("the script's addresses never settle")
+            self._faults.append((problem, self.commands[0].origin))
         for problem, origin in self._faults or self._overlaps():
             report.error(Fatal(problem.message, problem.near, problem.hint), origin)
 
@@ -202,22 +203,21 @@ class Placement:
         placed.size = self._dot - placed.address
         self._origin, self._by_name[placed.name] = output.origin, placed
         placed.load_address = self._load_address(output, placed, memory, load_memory)
-        kept = placed.size or any(isinstance(item, Assignment) for item in output.items)
         if placed.size:
             self.outputs.append(placed)
-        if not (kept and is_loaded):
+        if not (placed.size and is_loaded):
             self._dot = outside
             return
         if not placed.occupies_memory:
             self._dot = placed.address
-        self._last = placed if placed.size else self._last
+        self._last = placed
         if memory:
-            memory.last = placed if placed.size else memory.last
+            memory.last = placed
             self._claim(memory, placed, placed.address, self._dot)
         if load_memory and load_memory is not memory and placed.kind != NOBITS:
             self._claim(load_memory, placed, placed.load_address, placed.load_address + placed.size)
         for start in (placed.address, placed.load_address):
-            if placed.size and not 0 <= start <= (1 << 32) - placed.size:
+            if not 0 <= start <= (1 << 32) - placed.size:
                 self._fault(f"section {placed.name} lies outside the 32-bit address space")
 
     def _fill_in(self, output: Output, placed: Placed, step: int) -> None:
@@ -259,14 +259,14 @@ class Placement:
         last = memory.last if memory else self._last
         if load_memory or output.address is not None or not last or not placed.flags & ALLOC:
             return placed.address
-        return placed.address + last.load_address - last.address
+        return align(placed.address + last.load_address - last.address, placed.alignment)
 
     def _claim(self, memory: _Memory, placed: Placed, start: int, end: int) -> None:
         memory.next, name = end, memory.region.name
         over = end - memory.start - memory.length
-        if placed.size and not memory.start <= start <= memory.start + memory.length:
+        if not memory.start <= start <= memory.start + memory.length:
             self._fault(f"section {placed.name} at {start:#x} is outside the region {name}")
-        elif placed.size and over > 0:
+        elif over > 0:
             message = f"section {placed.name} overflows the region {name} by {over:,} bytes"
             self._fault(message, hint=f"{name} has {memory.length:,} bytes")
 
