@@ -9,11 +9,13 @@ from collections.abc import Callable
 
 from rvemu.engine.code import guess_block
 from rvemu.engine.insn import Insn, Kind, Unit
+from rvemu.engine.loops import go_round
 from rvemu.engine.memory import MARKED_BYTES
 from rvemu.engine.operands import result, sources, suppliers
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import following, i64, inline, outline, peek, poke, u32, u64, unlikely
-from rvemu.isa.define import Op
+from rvemu.engine.subset import following, i64, inline, outline, peek, poke, u8, u32, u64, unlikely
+from rvemu.engine.tally import count_width
+from rvemu.isa.define import Meaning, Op
 from rvemu.isa.fields import DYNAMIC
 from rvemu.isa.table import OPS
 from rvemu_asm.encoding import Operand
@@ -51,13 +53,23 @@ def _link(hart: Hart, insn: Insn, left: i64, target: u32) -> i64:
     return insn.run(hart, insn, left)
 
 
+@inline
+def _go_to(hart: Hart, pc: u32, left: i64) -> i64:
+    block = guess_block(hart.code, pc)
+    if block.pc != pc or block.position != 0:
+        hart.pc = pc
+        return left
+    return _enter(hart, block, left)
+
+
 def run_on(hart: Hart, insn: Insn, left: i64) -> i64:
     """The handler that closes a block. Its `imm` is the next address."""
-    block = guess_block(hart.code, insn.imm)
-    if block.pc != insn.imm or block.position != 0:
-        hart.pc = insn.imm
-        return i64(left - insn.position)
-    return _enter(hart, block, i64(left - insn.position))
+    return _go_to(hart, insn.imm, i64(left - insn.position))
+
+
+def run_round(hart: Hart, insn: Insn, left: i64) -> i64:
+    """The same, where a hardware loop may end."""
+    return _go_to(hart, go_round(hart.loops, insn.imm), i64(left - insn.position))
 
 
 @inline
@@ -67,7 +79,66 @@ def _read(hart: Hart, kind: Operand | None, x: u32, f: u32) -> u64:
     return hart.f[f & 255] if kind is Operand.FLOAT_REGISTER else hart.x[x & 255]
 
 
+def _pair_handler(op: Op) -> Handler:
+    """For the accesses of pairs.py."""
+    assert op.address
+    stores, count, meaning = op.kind is Kind.STORE, op.registers, op.meaning
+    arguments, fixed_width = suppliers(op, meaning), op.width
+    find_address, find_width, objection = (
+        _on_operands(op, part) if part else None
+        for part in (op.address, op.find_width, op.objection)
+    )
+
+    def handle(hart: Hart, insn: Insn, left: i64) -> i64:
+        first, window = insn.fs3 if stores else insn.fd, hart.window
+        if unlikely(insn.concerns & hart.hazards != 0 or first & count - 1 != 0):
+            return leave_to_step(hart, insn, left)
+        if objection is not None and unlikely(objection(hart, insn) != 0):
+            return leave_to_step(hart, insn, left)
+        address = find_address(hart, insn) if find_address is not None else 0
+        width = u8(find_width(hart, insn)) if find_width is not None else fixed_width
+        offset = u32(address - window.base)
+        end = offset + count * width
+        if unlikely(address & width - 1 != 0 or end > len(window.data) or width not in (4, 8)):
+            return leave_to_step(hart, insn, left)
+        if stores and unlikely(
+            window.marks[offset // MARKED_BYTES] | window.marks[u64(end - 1) // MARKED_BYTES] != 0
+        ):
+            return leave_to_step(hart, insn, left)
+        for number in tuple(range(count)):
+            register, at = u8(first + number), offset + number * width
+            if stores:
+                c: u64 = hart.f[register]
+            else:
+                c = peek(window.data, at, 4) if width == 4 else peek(window.data, at, 8)
+            value: u64 = meaning(*[pick(hart, insn, 0, 0, c, 0) for pick in arguments])
+            if not stores:
+                hart.f[register] = value
+            elif width == 4:
+                poke(window.data, at, 4, value)
+            else:
+                poke(window.data, at, 8, value)
+        count_width(hart, insn, width)
+        return _next(hart, insn, left)
+
+    handle.__name__ = f"chain_{meaning.__name__}"
+    return handle
+
+
+def _on_operands(op: Op, function: Meaning) -> Callable[[Hart, Insn], u32]:
+    arguments = suppliers(op, function)
+
+    @inline
+    def call(hart: Hart, insn: Insn) -> u32:
+        a, b = hart.x[insn.rs1], hart.x[insn.rs2]
+        return u32(function(*[pick(hart, insn, a, b, 0, 0) for pick in arguments]))
+
+    return call
+
+
 def _handler(op: Op) -> Handler:
+    if op.registers > 1 or op.find_width:
+        return _pair_handler(op)
     if "hart" in op.parameters or op.kind > Kind.STORE or op.unit is Unit.SEQUENCER:
         return leave_to_step
     kind, width, meaning, find_address = op.kind, op.width, op.meaning, op.address

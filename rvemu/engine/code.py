@@ -19,6 +19,8 @@ class Code:
     insns: Span[Insn]  # item 0 is at no address, so a link to it is never followed
     used: u32
     index: Span[u32]  # by address: where its block may start
+    loop_ends: Span[u8]  # by address, likewise: whether a hardware loop may end there
+    scratch: Insn  # for looking at a word outside any block
     image: u32  # which clusters' code this is; see Cluster.code_image
     tallies: Span["Tally"]  # beside `insns`; empty unless harts are counted
     extra_slots: Span[u8]  # by row of the table: the issue slots it takes beyond one

@@ -5,8 +5,10 @@ from rvemu.engine.decode import LAST_ROUNDING_MODE
 from rvemu.engine.events import Agent, What, observe, retract_issue
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
+from rvemu.engine.loops import iteration
 from rvemu.engine.meanings import address_of, evaluate, new_base_of
 from rvemu.engine.memory import load, may_access, physical, reserve, store, use_reservation
+from rvemu.engine.pairs import access_each_register
 from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import cold, inline, u8, u32, u64, unlikely
@@ -140,13 +142,18 @@ def _write_back(hart: Hart, pc: u32, insn: Insn, value: u64) -> None:
 def execute(hart: Hart, insn: Insn) -> None:
     """Carry out any instruction at once."""
     pc = insn.pc
-    observe(hart, Agent.CORE, What.ISSUE, pc, insn.word)
+    if unlikely(hart.observed):
+        round_number, loop_pc = iteration(hart.loops)
+        observe(hart, Agent.CORE, What.ISSUE, pc, insn.word, round_number, loop_pc)
     if insn.kind >= Kind.ILLEGAL:
         refuse(hart, insn)
     elif insn.unit >= Unit.FP_MEMORY and not fpu_accepts(hart, insn):
         return
     elif insn.kind < Kind.LOAD:
         compute(hart, insn)
+    elif unlikely(insn.width == 0 or insn.registers > 1):
+        if access_each_register(hart, insn):
+            retire(hart, insn, u32(pc + insn.length))
     else:
         address = address_of(hart, insn)
         if is_reachable(hart, insn, address):

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from rvemu.engine.chain import HANDLERS, leave_to_step, run_on
+from rvemu.engine.chain import HANDLERS, leave_to_step, run_on, run_round
 from rvemu.engine.code import Code, forget, guess_block, index_slot
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
@@ -47,7 +47,7 @@ def use_own_code(hart: Hart) -> None:
 
 @outline
 def _decode_block(hart: Hart, start: u32) -> Insn:
-    """A block runs on past branches, up to a jump."""
+    """A block runs on past branches, up to a jump or the end of a hardware loop."""
     code, system = hart.code, hart.system
     if system.loaded_code_end and not system.loaded_code_start <= start < system.loaded_code_end:
         hart.cluster.code_image = hart.cluster.index + 1
@@ -65,8 +65,12 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
         pc = u32(pc + insn.length)
         if insn.kind == Kind.JUMP or insn.kind >= Kind.ILLEGAL or pc == system.loaded_code_end:
             break
+        if code.loop_ends[index_slot(pc)]:
+            break
     end = code.insns[code.used]
     end.run, end.imm = run_on, pc
+    if code.loop_ends[index_slot(pc)]:
+        end.run = run_round
     _append(code, end, NO_ADDRESS, u32(code.used - first))
     sum_block(code, first)
     return code.insns[first]
@@ -74,6 +78,7 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
 
 def _append(code: Code, insn: Insn, pc: u32, position: u32) -> None:
     insn.pc, insn.position, insn.target = pc, position, code.insns[0]
+    insn.body_is_checked = False
     code.used += 1
 
 

@@ -7,7 +7,8 @@ from rvemu.engine.code import index_slot
 from rvemu.engine.csr import fpu_is_on
 from rvemu.engine.execute import execute
 from rvemu.engine.fetch import LONGEST_BLOCK, block_at, fetch, use_own_code
-from rvemu.engine.insn import ALWAYS, FPU_IS_BUSY, FRM_IS_UNUSUAL
+from rvemu.engine.insn import ALWAYS, FPU_IS_BUSY, FRM_IS_UNUSUAL, Kind
+from rvemu.engine.loops import go_round
 from rvemu.engine.native import entry
 from rvemu.engine.snitch import dma, untimed
 from rvemu.engine.state import Hart, Stop, System
@@ -51,6 +52,8 @@ def step(hart: Hart) -> bool:
         return False
     if hart.retired != before:
         count_instruction(hart, insn)
+        if hart.loops.active and insn.kind not in (Kind.BRANCH, Kind.JUMP):
+            hart.pc = go_round(hart.loops, hart.pc)
     if hart.sleep == Wait.BARRIER and barrier.all_have_arrived(hart.cluster):
         barrier.release(hart.cluster)
         hart.system.changes += 1

@@ -79,9 +79,11 @@ class Insn:
     rm: u8
     kind: Kind
     unit: Unit
-    width: u8
+    width: u8  # 0 if it is known only at run time
+    registers: u8  # that an access moves
     concerns: u8  # the reasons above that apply to it
     float_places: u8  # which of the four register places hold nothing but an f register
     touches_integers: bool  # a floating-point instruction with an integer operand or result
     flops: u8
     post_increments: bool
+    body_is_checked: bool  # of a hardware loop

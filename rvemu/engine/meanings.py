@@ -1,13 +1,13 @@
 """Each instruction's meaning in one calling form, by row of the table, for all the loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from rvemu.engine.insn import Insn
 from rvemu.engine.operands import suppliers
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, u32, u64
-from rvemu.isa.define import Meaning, Op
+from rvemu.engine.subset import inline, u8, u32, u64
+from rvemu.isa.define import Meaning
 from rvemu.isa.table import OPS
 
 Evaluator = Callable[[Hart, Insn, u64, u64, u64, u32], u64]
@@ -28,17 +28,23 @@ def _evaluator(meaning: Meaning, arguments: tuple[Meaning, ...]) -> Evaluator:
     return evaluate
 
 
-def _no_address() -> u32:
+def _zero() -> u32:
     return 0
 
 
-def _in_calling_form(op: Op, meaning: Meaning) -> Evaluator:
-    return _evaluator(meaning, suppliers(op, meaning))
+def _table(functions: Iterable[Meaning | None]) -> tuple[Evaluator, ...]:
+    """From each row's function, if it has one."""
+    return tuple(
+        _evaluator(function, suppliers(op, function)) if function else _evaluator(_zero, ())
+        for op, function in zip(OPS, functions, strict=True)
+    )
 
 
-MEANINGS = tuple(_in_calling_form(op, op.meaning) for op in OPS)
-ADDRESSES = tuple(_in_calling_form(op, op.address or _no_address) for op in OPS)
-NEW_BASES = tuple(_in_calling_form(op, op.new_base or _no_address) for op in OPS)
+MEANINGS = _table(op.meaning for op in OPS)
+ADDRESSES = _table(op.address for op in OPS)
+NEW_BASES = _table(op.new_base for op in OPS)
+WIDTHS = _table(op.find_width for op in OPS)
+OBJECTIONS = _table(op.objection for op in OPS)
 
 
 @inline
@@ -54,3 +60,14 @@ def address_of(hart: Hart, insn: Insn) -> u32:
 @inline
 def new_base_of(hart: Hart, insn: Insn) -> u32:
     return u32(NEW_BASES[insn.op](hart, insn, hart.x[insn.rs1], hart.x[insn.rs2], 0, 0))
+
+
+@inline
+def width_of(hart: Hart, insn: Insn) -> u8:
+    a, b = hart.x[insn.rs1], hart.x[insn.rs2]
+    return insn.width if insn.width else u8(WIDTHS[insn.op](hart, insn, a, b, 0, 0))
+
+
+@inline
+def objection_to(hart: Hart, insn: Insn) -> u32:
+    return u32(OBJECTIONS[insn.op](hart, insn, hart.x[insn.rs1], hart.x[insn.rs2], 0, 0))

@@ -1,7 +1,7 @@
 """The records that every machine has: harts, in clusters, in one system."""
 
 from enum import IntEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Final
 
 from rvemu.engine.float_env import FloatEnv
 from rvemu.engine.insn import Insn
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from rvemu.engine.snitch.peripherals import Peripherals
     from rvemu.engine.snitch.subsystem import Subsystem
     from rvemu.engine.spin import Spin
+    from rvemu.engine.stx.arrays import Arrays
     from rvemu.engine.timed.sections import Sections
+
+LOOP_LEVELS: Final = 3
 
 
 class Stop(IntEnum):
@@ -76,6 +79,23 @@ class Rules:
 
 
 @record
+class HardwareLoop:
+    counter: u32  # 0 while the loop is not running
+    count: u32
+    start: u32
+    end: u32
+
+
+@record
+class HardwareLoops:
+    """See loops.py."""
+
+    end: u32  # of the innermost
+    active: u8  # the levels that are running, as bits
+    levels: Annotated[list[HardwareLoop], LOOP_LEVELS]
+
+
+@record
 class Hart:
     window: Region  # the memory that it last used
     code: Ref["Code"]
@@ -105,10 +125,12 @@ class Hart:
     cluster: Ref["Cluster"]
     subsystem: Ref["Subsystem"]
     dma: Ref["Dma"]
+    arrays: Ref["Arrays"]
     sections: Ref["Sections"]
     spin: Ref["Spin"]
     rules: Rules
     csrs: Csrs
+    loops: HardwareLoops
     # Any byte is a valid index, so the fast loop checks none.
     x: Annotated[list[u32], 256]
     f: Annotated[list[u64], 256]

@@ -40,8 +40,8 @@ def _add(tally: Tally, code: Code, insn: Insn) -> None:
     moves_floats = insn.unit == Unit.FP_MEMORY
     tally.instructions += 1
     tally.flops += insn.flops
-    tally.bytes_loaded += insn.width if loads else 0
-    tally.bytes_stored += insn.width if stores else 0
+    tally.bytes_loaded += insn.width * insn.registers if loads else 0
+    tally.bytes_stored += insn.width * insn.registers if stores else 0
     tally.loads += int(loads and not moves_floats)
     tally.stores += int(stores and not moves_floats)
     tally.fp_loads += int(loads and moves_floats)
@@ -84,6 +84,14 @@ def count_instruction(hart: Hart, insn: Insn) -> None:
         reset(scratch)
         _add(scratch, hart.code, insn)
         credit(hart, scratch)
+
+
+@inline
+def count_width(hart: Hart, insn: Insn, width: u8) -> None:
+    """For an access whose width was not known when it was decoded."""
+    size = width * insn.registers if insn.width == 0 else 0
+    stores = insn.kind == Kind.STORE
+    count_work(hart, 0, 0 if stores else size, size if stores else 0)
 
 
 @inline

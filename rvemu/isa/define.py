@@ -37,6 +37,9 @@ class Op(NamedTuple):
     width: int  # bytes accessed
     address: Meaning | None  # of a memory access; it takes operands as a meaning does
     new_base: Meaning | None = None  # a second result of a memory access, which goes to rs1
+    registers: int = 1
+    find_width: Meaning | None = None  # then `width` is 0
+    objection: Meaning | None = None
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -94,9 +97,11 @@ class Extension:
         kind: Kind = Kind.COMPUTE,
         unit: Unit = Unit.ALU,
         flops: int = 0,
-        width: int = 0,
+        width: int | Meaning = 0,
         address: Meaning | None = None,
         new_base: Meaning | None = None,
+        registers: int = 1,
+        objection: Meaning | None = None,
         fields: Iterable[Field] = (),
         suffixes: Mapping[str, int] | None = None,
         special_case: bool = False,
@@ -107,6 +112,11 @@ class Extension:
         once the access is made. Its `address` is then rs1 itself, unless one is given.
 
         A special case gives some words of another instruction a new meaning, but no new spelling.
+
+        An FP load or store whose register lies in rd's place may do more. With `registers=2` its
+        meaning applies to a pair (see `float_pair`), which lies in a row in memory. Its `width`
+        may be a function of the operands. Its `objection` gives a `problem` that ends the run, or
+        0; the problem's numbers are the address and the hardware loops' three counters.
         """
         known = self.fields | {field.name: field for field in fields} if fields else self.fields
         encoding = Encoding(syntax, pattern, known, suffixes)
@@ -114,8 +124,11 @@ class Extension:
 
         def define(meaning: M) -> M:
             table = self.special_cases if special_case else self.ops
-            op = Op(self.name, encoding, meaning, kind, unit, flops, width, address, new_base)
-            table.append(op)
+            size, find_width = (width, None) if isinstance(width, int) else (0, width)
+            op = Op(self.name, encoding, meaning, kind, unit, flops, size, address, new_base)
+            table.append(
+                op._replace(registers=registers, find_width=find_width, objection=objection)
+            )
             return meaning
 
         return define

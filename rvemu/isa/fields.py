@@ -18,9 +18,18 @@ def float_register(name: str, place: str) -> Field:
     return Field(name, REGISTER_PLACES[place], Operand.FLOAT_REGISTER)
 
 
+def float_pair(name: str, place: str) -> Field:
+    """An even register, which stands for the next one too."""
+    odd = tuple(range(1, 32, 2))
+    return Field(name, REGISTER_PLACES[place], Operand.FLOAT_REGISTER, excluded=odd)
+
+
 def rounding_mode(default: int) -> Field:
     return Field("rm", "14:12", Operand.NAME, names=ROUNDING_MODES, default=default)
 
+
+# The label after a hardware loop's body, stored as the body's length in instructions.
+LOOP_END = Field("end", "24:20 11:7", Operand.TARGET, shift=2, bias=4, limits=(8, 4096))
 
 STANDARD_FIELDS = (
     *(integer_register(place, place) for place in ("rd", "rs1", "rs2")),

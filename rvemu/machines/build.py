@@ -93,6 +93,7 @@ class Engine:
             code.patterns = patterns_for(cores.extensions)
             code.insns = self.arena.span(Insn, DECODED_INSTRUCTIONS)
             code.index, code.used = self.arena.span(u32, INDEX_SIZE), 1
+            code.loop_ends = self.arena.span(u8, INDEX_SIZE)
             code.insns[0].pc = NO_ADDRESS
             kinds[role] = code, code.insns[0], self._rules(cores.extensions)
         stride = max(self.spec.clusters.hart_id_stride, len(self.roles))

@@ -40,6 +40,7 @@ def describe(pattern: Pattern, op: Op, row: int) -> None:
     template.op, template.kind, template.unit = row, op.kind, op.unit
     template.width, template.flops = op.width, op.flops
     template.post_increments = op.new_base is not None
+    template.registers = op.registers
     template.concerns = FPU_IS_BUSY if op.unit >= Unit.FP_MEMORY else 0
     pattern.has_rounding_field = any(field.name == "rm" for field in encoding.fields)
     template.rm = DYNAMIC if "rm" in op.parameters else 0

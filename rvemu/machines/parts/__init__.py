@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol
 
-from rvemu.machines.parts import snitch
+from rvemu.machines.parts import snitch, stx
 from rvemu.machines.spec import MachineSpec
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Part(Protocol):
         """Add its state, if the machine has it."""
 
 
-PARTS: tuple[Part, ...] = (snitch,)
+PARTS: tuple[Part, ...] = (snitch, stx)
 
 # By `timing.model`: each adds the model's state and gives its loop.
 TIMING_MODELS: dict[str, Callable[["Engine"], Loop]] = {}

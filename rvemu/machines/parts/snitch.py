@@ -14,7 +14,7 @@ from rvemu.machines.spec import MachineSpec
 if TYPE_CHECKING:
     from rvemu.machines.build import Engine
 
-_NEED_DECOUPLING = ("xsnitch", "xssr", "xfrep", "xdma")
+_NEED_DECOUPLING = ("xsnitch", "xssr", "xfrep")
 
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
@@ -30,11 +30,12 @@ def install(engine: "Engine") -> None:
     spec = engine.spec
     if spec.peripherals:
         _install_peripherals(engine)
-    if not spec.core:
+    if not spec.core and "xdma" not in spec.extensions:
         return
     for hart in engine.harts:
         extensions = engine.extensions_of(hart)
-        _install_subsystem(engine, hart, extensions)
+        if spec.core:
+            _install_subsystem(engine, hart, extensions)
         if "xdma" in extensions:
             dma = engine.arena.new(Dma)
             dma.hart, dma.depth = hart, spec.dma.job_queue

@@ -1,0 +1,1 @@
+"""The STX-style machine: its array descriptors and its timing model."""
