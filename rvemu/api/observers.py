@@ -1,16 +1,28 @@
 """How traces, checks and profiles attach to a machine. They share one log of events."""
 
-from rvemu.engine.events import Event, EventLog
+from collections.abc import Iterable, Set
+
+from rvemu.engine.events import ORDINARY_KINDS, Event, EventLog, What
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import Span
 from rvemu.machines.build import Engine
 from rvemu_asm.image import Image
 
+
+def _bits(kinds: Iterable[What]) -> int:
+    return sum(1 << kind for kind in kinds)
+
+
 _LOGGED_EVENTS = 1 << 12  # few enough to stay in the host's cache
+_UNSEEN_IN_FAST_LOOP = _bits(
+    {What.ISSUE, What.RETIRE, What.RAISE, What.WRITE_X, What.WRITE_F, What.LOAD, What.STORE}
+)
 
 
 class Observer:
     """Watches runs without changing them. A subclass overrides what it needs."""
+
+    kinds: Set[What] = ORDINARY_KINDS  # those that it needs; it may get others too
 
     def start(self, engine: Engine, image: Image) -> None:
         """A program has been loaded, or was already. Make records in `engine.arena` here."""
@@ -54,15 +66,19 @@ class Observers:
         self.choose_harts()
 
     def choose_harts(self) -> None:
-        """Ask the observers again. A hart that none watches runs at full speed."""
+        """Ask the observers again. A hart whose instructions none needs runs at full speed."""
         engine = self._engine
         if not engine or not (self.attached or self._log):
             return
         if not self._log:
             self._log = engine.system.events = engine.arena.new(EventLog)
             self._log.events = engine.arena.span(Event, _LOGGED_EVENTS)
+        needs = [(observer, _bits(observer.kinds)) for observer in self.attached]
         for hart in engine.harts:
-            hart.observed = any(observer.watches(hart) for observer in self.attached)
+            hart.wanted = 0
+            for observer, bits in needs:
+                hart.wanted |= bits if observer.watches(hart) else 0
+            hart.observed = hart.wanted & _UNSEEN_IN_FAST_LOOP != 0
 
     def drain(self, _caller: Hart | None = None) -> None:
         if self.attached and self._log and self._log.count:

@@ -1,10 +1,10 @@
 """What happened, in order, for whoever is watching. Units report; observers read the log."""
 
-from enum import IntEnum
+from enum import IntEnum, unique
 
 from rvemu.engine.faults import call_host
 from rvemu.engine.state import Hart, Request
-from rvemu.engine.subset import Span, cold, inline, record, u8, u32, u64, unlikely
+from rvemu.engine.subset import Span, cold, inline, outline, record, u8, u32, u64, unlikely
 
 
 class Agent(IntEnum):
@@ -18,11 +18,18 @@ class Agent(IntEnum):
     DMA = 5
 
 
+@unique
 class What(IntEnum):
     """An event's kind, and what its three numbers are.
 
     A trace shows a kind by its name and numbers, unless rvemu/analysis/notes.py has words for it.
+    A kind is a bit of `Hart.wanted`, so the last is 63.
     """
+
+    # These three go only to observers that name them.
+    RETIRE = 63  # the next pc; the integer core is done with the instruction
+    RAISE = 62  # the FP flags that an instruction raises, all those that have accrued
+    SPEND = 61  # a Wait, its first cycle, its length: how the core or the FPU has spent a stretch
 
     ISSUE = 0  # word; iteration + 1 within a hardware loop, else 0; that loop's pc
     OFFLOAD = 1  # word
@@ -45,10 +52,14 @@ class What(IntEnum):
     TRANSFER_STATUS = 18  # selector, value as it was read, transfers that had ended
 
 
+ORDINARY_KINDS = frozenset(What) - {What.RETIRE, What.RAISE, What.SPEND}
+
+
 @record
 class Event:
     what: What
     agent: u8  # an Agent
+    user_mode: bool
     hart: u32
     pc: u32  # of the instruction responsible: for a stream or a transfer, its launch
     cycle: u64
@@ -64,12 +75,17 @@ class EventLog:
 
 
 @inline
+def wants(hart: Hart, what: What) -> bool:
+    return unlikely(hart.wanted >> (what & 63) & 1 != 0)
+
+
+@inline
 def observe(hart: Hart, agent: u8, what: What, pc: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0) -> None:
-    if unlikely(hart.observed):
+    if wants(hart, what):
         _append(hart, agent, what, pc, a, b, c)
 
 
-@cold
+@outline
 def _append(hart: Hart, agent: u8, what: What, pc: u32, a: u64, b: u64, c: u64) -> None:
     log = hart.system.events
     if log.count == len(log.events):
@@ -79,6 +95,7 @@ def _append(hart: Hart, agent: u8, what: What, pc: u32, a: u64, b: u64, c: u64) 
     log.count += 1
     event.what, event.agent, event.hart, event.pc = what, agent, hart.id, pc
     event.cycle, event.a, event.b, event.c = hart.cluster.now, a, b, c
+    event.user_mode = hart.csrs.user_mode
 
 
 @cold

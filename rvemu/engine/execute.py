@@ -2,7 +2,7 @@
 
 from rvemu.engine.csr import FPU_IS_OFF, fpu_is_on
 from rvemu.engine.decode import LAST_ROUNDING_MODE
-from rvemu.engine.events import Agent, What, observe, retract_issue
+from rvemu.engine.events import Agent, What, observe, retract_issue, wants
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
 from rvemu.engine.loops import iteration
@@ -38,6 +38,23 @@ def write_f(hart: Hart, pc: u32, fd: u8, value: u64) -> None:
 @inline
 def rounding_mode(hart: Hart, insn: Insn) -> u32:
     return hart.env.frm if insn.rm == DYNAMIC else insn.rm
+
+
+@inline
+def evaluate_float(hart: Hart, insn: Insn, a: u64, b: u64, c: u64, rm: u32) -> u64:
+    if wants(hart, What.RAISE):
+        return _evaluate_and_report_flags(hart, insn, a, b, c, rm)
+    return evaluate(hart, insn, a, b, c, rm)
+
+
+@cold
+def _evaluate_and_report_flags(hart: Hart, insn: Insn, a: u64, b: u64, c: u64, rm: u32) -> u64:
+    accrued, hart.env.flags = hart.env.flags, 0
+    value = evaluate(hart, insn, a, b, c, rm)
+    if hart.env.flags:
+        observe(hart, Agent.FPU, What.RAISE, insn.pc, hart.env.flags, hart.env.flags | accrued)
+    hart.env.flags |= accrued
+    return value
 
 
 @cold
@@ -114,7 +131,7 @@ def compute(hart: Hart, insn: Insn) -> bool:
         value = evaluate(hart, insn, x[insn.rs1], x[insn.rs2], x[insn.rs3])
     else:
         a, b, c = x[insn.rs1] | f[insn.fs1], x[insn.rs2] | f[insn.fs2], x[insn.rs3] | f[insn.fs3]
-        value = evaluate(hart, insn, a, b, c, rounding_mode(hart, insn))
+        value = evaluate_float(hart, insn, a, b, c, rounding_mode(hart, insn))
     if insn.kind != Kind.COMPUTE:
         if insn.kind == Kind.JUMP:
             hart.next_pc, value = value, after

@@ -6,6 +6,7 @@ from rvemu.engine.chain import HANDLERS, leave_to_step, run_on, run_round
 from rvemu.engine.code import Code, forget, guess_block, index_slot
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
+from rvemu.engine.events import Agent, What, observe
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate, mark
 from rvemu.engine.state import Hart
@@ -33,6 +34,7 @@ def fetch(hart: Hart) -> Insn:
 
 @inline
 def retire(hart: Hart, insn: Insn, next_pc: u32) -> None:
+    observe(hart, Agent.CORE, What.RETIRE, hart.pc, next_pc)
     hart.pc, hart.cursor = next_pc, following(insn)
     hart.retired += 1
 

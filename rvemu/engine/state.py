@@ -103,7 +103,7 @@ class Hart:
     hazards: u8  # the concerns (see Insn) that hold now
     must_step: bool  # the fast loop stopped at an instruction that it does not handle
     trapped: bool  # the instruction in hand does not retire
-    observed: bool
+    observed: bool  # an observer needs each instruction, so it stays out of the fast loop
     decoupled: bool  # it has a subsystem
     timed: bool
     counted: bool  # its FLOPs and bytes go to its sections
@@ -115,6 +115,7 @@ class Hart:
     busy: u32  # the integer registers that await a result, as bits
     id: u32  # its place in System.harts
     mhartid: u32  # what programs and users call it
+    wanted: u64  # the kinds of event that go to the log, as bits
     cursor: Ref[Insn]  # a guess at the instruction at pc
     retired: u64  # by the integer core
     repeats: u64  # further issues of instructions in a hardware loop's body

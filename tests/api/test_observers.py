@@ -48,3 +48,20 @@ def test_an_observers_exception_reaches_the_caller():
 
     with pytest.raises(OSError, match="full"):
         observed(COUNTDOWN + EXIT, Broken()).run()
+
+
+def test_only_the_kinds_that_are_asked_for_are_logged():
+    seen = set()
+
+    class Narrow(Observer):
+        kinds = frozenset({What.RETIRE})
+
+        def consume(self, events):
+            seen.update(event.what for event in events)
+
+    observed("li t0, 1\n" + EXIT, Narrow()).run()
+    assert seen == {What.RETIRE}
+
+
+def test_every_kind_has_a_bit():
+    assert max(What) < 64

@@ -6,6 +6,7 @@ from rvemu.engine.decode import LAST_ROUNDING_MODE
 from rvemu.engine.events import Agent, What, observe
 from rvemu.engine.execute import (
     BAD_ROUNDING_MODE,
+    evaluate_float,
     fpu_accepts,
     is_reachable,
     post_increment,
@@ -192,7 +193,7 @@ def calculate(hart: Hart, entry: Offload, a: u64, b: u64, c: u64) -> u64:
     if unlikely(rm > LAST_ROUNDING_MODE):  # frm changed while the instruction was queued
         fault(hart, insn.pc, BAD_ROUNDING_MODE, insn.word, rm)
         return 0
-    return evaluate(hart, insn, a | entry.a, b | entry.b, c, rm)
+    return evaluate_float(hart, insn, a | entry.a, b | entry.b, c, rm)
 
 
 @inline
