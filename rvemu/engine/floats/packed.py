@@ -22,7 +22,7 @@ from rvemu.engine.floats.formats import (
     signed,
     widen,
 )
-from rvemu.engine.floats.scalars import Size, result_format
+from rvemu.engine.floats.scalars import HALF, Size, result_format
 from rvemu.engine.subset import double_bits, from_double_bits, inline, outline, u8, u32, u64
 
 LaneOperation = Callable[..., u64]  # (fmt, env, rm, a, b, d), where d is the destination's lane
@@ -51,7 +51,24 @@ def broadcast(fmt: Format, vector: u64) -> u64:
 def lanewise(
     operation: LaneOperation, size: Size, env: FloatEnv, rm: u32, a: u64, b: u64, d: u64
 ) -> u64:
-    fmt, shape = result_format(size, env), size.standard
+    fmt = result_format(size, env)
+    if size == HALF and fmt == size.standard:  # common enough for a loop whose format is constant
+        return _each_lane(operation, size, size.standard, env, rm, a, b, d)
+    return _each_lane(operation, size, fmt, env, rm, a, b, d)
+
+
+@inline
+def _each_lane(
+    operation: LaneOperation,
+    size: Size,
+    fmt: Format,
+    env: FloatEnv,
+    rm: u32,
+    a: u64,
+    b: u64,
+    d: u64,
+) -> u64:
+    shape = size.standard
     result: u64 = 0
     for k in range(LANES[shape]):
         value = operation(fmt, env, rm, lane(shape, a, k), lane(shape, b, k), lane(shape, d, k))

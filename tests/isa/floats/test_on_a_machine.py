@@ -8,8 +8,8 @@ import pytest
 import rvemu
 from rvemu.isa.fields import ROUNDING_MODES
 from rvemu.machines import load_machine
-from tests.isa.floats.oracles import expected
-from tests.isa.floats.samples import cases
+from tests.isa.floats.oracles import NX, RNE, expected
+from tests.isa.floats.samples import ONES, Case, cases, layouts
 from tests.isa.floats.test_meanings import EXTENSIONS, OPS
 
 SETTINGS = {
@@ -74,3 +74,50 @@ def test_a_mode_in_the_instruction_beats_frm(mnemonic, mode):
     chosen = list(cases(mnemonic, 200))
     wanted = [expected(mnemonic, case._replace(rm=ROUNDING_MODES[mode])) for case in chosen]
     assert run(mnemonic, chosen, mode) == wanted
+
+
+@pytest.mark.parametrize("fmode", [0, 3])
+@pytest.mark.parametrize(
+    ("mnemonic", "operation"),
+    [
+        ("vfadd.b", np.add),
+        ("vfsub.b", np.subtract),
+        ("vfmul.b", np.multiply),
+        ("vfdiv.b", np.divide),
+    ],
+)
+def test_every_pair_of_bytes_matches_ml_dtypes(mnemonic, operation, fmode):
+    dtype = layouts(mnemonic, fmode)[0].dtype
+    a, b = (grid.reshape(-1).view(dtype) for grid in np.indices((256, 256), np.uint8))
+    pairs = zip(a.view(np.uint64).tolist(), b.view(np.uint64).tolist(), strict=True)
+    results = run(mnemonic, [Case(RNE, fmode, NX, x, y, 0) for x, y in pairs])
+    got = np.array([bits for bits, _ in results], np.uint64).view(dtype)
+    with np.errstate(all="ignore"):
+        np.testing.assert_equal(got.astype(float), operation(a, b).astype(float))
+
+
+@pytest.mark.parametrize("flags", [0, NX])
+@pytest.mark.parametrize(
+    ("mnemonic", "fmode", "a", "b", "c", "wanted"),
+    [
+        ("fmadd.s", 0, [2**-24 + 2**-47], [1 - 2**-23], 1 + 2**-23, 1 + 2**-23),
+        ("fmadd.h", 3, [1 + 2**-4], [1 + 2**-4], 2**-100, 1 + 2**-3 + 2**-7),
+        ("vfmac.h", 3, [1 + 2**-4], [1 + 2**-4], 2**-100, 1 + 2**-3 + 2**-7),
+        ("vfdotpex.s.h", 3, [2**-12, 2**-60], [2**-12, 2**-60], 1, 1 + 2**-23),
+        ("vfdotpex.s.h", 3, [2**60, 2**-60], [2**60, 2**-60], -(2**120), 2**-120),
+    ],
+)
+def test_a_term_too_small_for_a_double_still_counts(mnemonic, fmode, flags, a, b, c, wanted):
+    source, target = layouts(mnemonic, fmode)
+    factors = [source.join([source.nearest(float(x)) for x in each], ONES) for each in (a, b)]
+    case = Case(RNE, fmode, flags, *factors, target.box(target.nearest(float(c))))
+    [(result, _)] = run(mnemonic, [case])
+    assert target.value(result & target.mask) == wanted
+
+
+@pytest.mark.parametrize("code", ["fsrmi 5; fadd.d f0, f0, f0", ".word 0x02005053"])
+def test_a_reserved_rounding_mode_is_illegal(code):
+    machine = rvemu.Machine("rv32")
+    machine.load(rvemu.assemble(f"{code}; li a7, 93; ecall", "rv32"))
+    with pytest.raises(rvemu.GuestFault, match="illegal instruction"):
+        machine.run()
