@@ -4,6 +4,7 @@ from string import Formatter
 from typing import Any
 
 from rvemu.analysis.places import Places
+from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.problems import TEMPLATES, Problem
 from rvemu.engine.state import Hart
 from rvemu.isa.table import OPS
@@ -27,6 +28,13 @@ class _Words(Formatter):
     def _instruction(self, word: int) -> str:
         """The word and, if it means something on another core or machine, what."""
         engine = self._engine
+        if is_compressed(word) and expand(short := word & 0xFFFF):
+            if "c" in engine.extensions_of(self._hart):
+                return f"{short:#06x}"
+            return (
+                f"{word:#010x}\nif this is compressed code, machine {engine.spec.name} cannot run "
+                "it; build it without the extension c, or use --machine rv32"
+            )
         known = [op for op in OPS if op.encoding.matches(word)]
         if not known:
             return f"{word:#010x}"

@@ -114,6 +114,10 @@ def test_operands_that_do_not_fit_are_refused(statement, message):
 def test_snitch_has_none():
     with pytest.raises(rvemu.AssemblyError, match="needs the extension c"):
         rvemu.assemble("c.nop", "snitch")
+    machine = rvemu.Machine("snitch")
+    machine.load(rvemu.assemble("c.li a0, 1; c.li a1, 2", "rv32"))
+    with pytest.raises(rvemu.GuestFault, match="compressed code, machine snitch cannot run it"):
+        machine.run()
 
 
 def test_a_store_into_the_second_half_of_an_instruction_is_seen():
