@@ -80,7 +80,7 @@ def _counter(hart: Hart, number: u32) -> u32:
 def _read(hart: Hart, number: u32) -> u64:
     csrs, env, lenient = hart.csrs, hart.env, hart.rules.lenient_csrs
     if number in (FFLAGS, FCSR):
-        csrs.flags_were_accessed = True
+        csrs.flags_accessed_before = hart.cluster.now + 1
         return env.flags | (env.frm << 5 | env.fmode << 8 if number == FCSR else 0)
     if number & ~UPPER_HALF in (MCYCLE, MINSTRET):
         return _counter(hart, number)

@@ -61,7 +61,7 @@ def _fill(pattern: Pattern, word: u32, insn: Insn) -> bool:
         insn.concerns |= FRM_IS_UNUSUAL
     elif rm != 0 and insn.unit == Unit.FP_FMA:
         insn.concerns |= ALWAYS
-    insn.rd = _register(word, places[0], 0)
+    insn.rd, insn.has_rd = _register(word, places[0], 0), places[0] != ABSENT
     if insn.rd == 0:
         insn.rd = SPARE
     insn.rs1 = _register(word, places[1], 0)

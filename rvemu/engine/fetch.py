@@ -80,7 +80,7 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
 
 def _append(code: Code, insn: Insn, pc: u32, position: u32) -> None:
     insn.pc, insn.position, insn.target = pc, position, code.insns[0]
-    insn.body_is_checked = False
+    insn.body_is_checked, insn.prediction = False, 0
     code.used += 1
 
 

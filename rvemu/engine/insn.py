@@ -64,6 +64,7 @@ class Insn:
     imm: u32
     pc: u32
     word: u32
+    prediction: u32  # the line that an L0 cache prefetches from here; 0 until that is asked
     needs: u32  # the integer registers that must not be awaiting a result, as bits
     op: u16  # its row in the table
     position: u8  # how many instructions of its block come before it
@@ -85,5 +86,6 @@ class Insn:
     float_places: u8  # which of the four register places hold nothing but an f register
     touches_integers: bool  # a floating-point instruction with an integer operand or result
     flops: u8
+    has_rd: bool  # even if it is x0
     post_increments: bool
     body_is_checked: bool  # of a hardware loop

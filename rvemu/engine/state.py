@@ -60,7 +60,7 @@ class Csrs:
     mtval: u32
     mseg: u32
     user_mode: bool
-    flags_were_accessed: bool
+    flags_accessed_before: u64  # the cycle after the last access to fflags; 0 if there was none
 
 
 @record

@@ -32,6 +32,7 @@ class Engine:
     def __init__(self, spec: MachineSpec, timed: bool, counted: bool = False) -> None:
         self.spec, self.timed, self.arena = spec, timed, Arena()
         self.roles = spec.roles
+        self.model: object = None  # the timing model's own state, if it leaves it here
         system = self.system = self.arena.new(System)
         system.clusters = self.arena.span(Cluster, spec.clusters.count)
         system.harts = self.arena.span(Hart, spec.clusters.count * len(self.roles))

@@ -75,6 +75,7 @@ class Job:
 class Stream:
     queue: Queue
     credits: u32  # accesses that it may still start; a read's comes back when its element is used
+    arriving: u32  # when timed: elements in the queue that are still on their way
     uses: u32  # of the oldest element, so far
     pointer: u32  # the next element or, if indirect, the next index
     number: u8
@@ -100,6 +101,7 @@ class Streams:
     address_mask: u32
     bound_mask: u32
     joint_count: u32
+    may_be_joined: bool
     lanes: Annotated[list[Stream], STREAMS]
 
 
@@ -316,7 +318,7 @@ def can_access(stream: Stream) -> bool:
 
 @inline
 def has_element(stream: Stream) -> bool:
-    return stream.queue.count != 0 and not stream.writing
+    return stream.queue.count > stream.arriving and not stream.writing
 
 
 @inline
@@ -339,7 +341,7 @@ def use_element(hart: Hart, pc: u32, stream: Stream) -> None:
 @inline
 def takes_result(stream: Stream) -> bool:
     """A stream has one handshake for both directions, so a reading one takes it by an element."""
-    return not is_full(stream.queue) if stream.writing else stream.queue.count != 0
+    return not is_full(stream.queue) if stream.writing else has_element(stream)
 
 
 @inline

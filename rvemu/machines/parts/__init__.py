@@ -1,5 +1,6 @@
 """The units that a machine may have. A new unit is a module here and a row below."""
 
+import importlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol
 
@@ -23,5 +24,13 @@ class Part(Protocol):
 
 PARTS: tuple[Part, ...] = (snitch, stx)
 
+
+def _start_loop_in(module: str) -> Callable[["Engine"], Loop]:
+    """An untimed run need not import a timing model."""
+    return lambda engine: importlib.import_module(f"{__name__}.{module}").start_loop(engine)
+
+
 # By `timing.model`: each adds the model's state and gives its loop.
-TIMING_MODELS: dict[str, Callable[["Engine"], Loop]] = {}
+TIMING_MODELS: dict[str, Callable[["Engine"], Loop]] = {
+    "cluster": _start_loop_in("timed_cluster"),
+}

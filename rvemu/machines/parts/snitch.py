@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rvemu.machines.build import Engine
 
 _NEED_DECOUPLING = ("xsnitch", "xssr", "xfrep")
+_UNTIMED_IN_A_CLUSTER = ("c", "xstx", "xbsp")
 
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
@@ -24,6 +25,12 @@ def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
                 yield f"cores.{role}.extensions", f"{name} needs the tables [core] and [scratchpad]"
     if sum(cores.count for cores in spec.cores.values() if "xdma" in cores.extensions) > 1:
         yield "cores", "only one core of a cluster can have xdma"
+    if spec.timing and spec.timing.model == "cluster":
+        if not (spec.core and spec.scratchpad and spec.main_memory and spec.peripherals):
+            yield "timing.model", "it needs [core], [scratchpad], [main_memory] and [peripherals]"
+        for name in _UNTIMED_IN_A_CLUSTER:
+            if name in spec.extensions:
+                yield "timing.model", f"it has no timing for the extension {name}"
 
 
 def install(engine: "Engine") -> None:

@@ -1,0 +1,103 @@
+"""One cluster's cycle: the cores ask, and then the units that they share decide."""
+
+from rvemu.engine import barrier
+from rvemu.engine.insn import Kind
+from rvemu.engine.snitch.subsystem import attempt, head
+from rvemu.engine.subset import inline, lowest_bit, u64
+from rvemu.engine.timed import (
+    banks,
+    core,
+    core_port,
+    crossbar,
+    dma_engine,
+    l0_cache,
+    l1_cache,
+    lsu,
+    main_memory,
+    multiplier,
+    scratchpad_port,
+)
+from rvemu.engine.timed.arbiter import choose, served
+from rvemu.engine.timed.banks import NO_GROUP, PORTS_PER_CORE
+from rvemu.engine.timed.crossbar import MAIN, SCRATCHPAD
+from rvemu.engine.timed.records import TimedCluster
+
+
+def step(cluster: TimedCluster) -> None:
+    now = cluster.cluster.now
+    releases = barrier.all_have_arrived(cluster.cluster)
+    multiplier.offer(cluster.multiplier, now)
+    for each in cluster.cores:
+        core.step(cluster, each, now)
+    cluster.banks.dma_group = NO_GROUP
+    if not wide_port_is_idle(cluster):
+        _step_wide_port(cluster, now)
+    _grant_banks(cluster, now)
+    if cluster.core_port.requests or cluster.core_port.answered:
+        _grant_core_port(cluster, now)
+    if cluster.multiplier.requests:
+        _grant_multiplier(cluster, now)
+    if not l1_cache.is_idle(cluster.l1):
+        _step_l1(cluster, now)
+    if releases:
+        barrier.release(cluster.cluster)
+        cluster.cluster.system.changes += 1
+    cluster.cluster.now = now + 1
+
+
+@inline
+def wide_port_is_idle(cluster: TimedCluster) -> bool:
+    return cluster.l1.outstanding == 0 and dma_engine.is_idle(cluster.engine)
+
+
+def _step_wide_port(cluster: TimedCluster, now: u64) -> None:
+    engine, targets = cluster.engine, cluster.crossbar.targets
+    dma_engine.step(engine, now)
+    crossbar.step(cluster.crossbar, engine, now)
+    main_memory.step(cluster.main_memory, targets[MAIN], engine, now)
+    scratchpad_port.step(cluster.scratchpad_port, targets[SCRATCHPAD], engine, cluster.banks, now)
+
+
+@inline
+def _grant_banks(cluster: TimedCluster, now: u64) -> None:
+    for number in cluster.banks.asked[0 : cluster.banks.asked_count]:
+        bank = cluster.banks.all[number]
+        if banks.grants(cluster.banks, number, bank, now):
+            winner = cluster.cores[bank.winner // PORTS_PER_CORE]
+            core.grant(winner, bank.winner % PORTS_PER_CORE, bank, now)
+    cluster.banks.asked_count = 0
+
+
+def _grant_core_port(cluster: TimedCluster, now: u64) -> None:
+    number = core_port.choose_hart(cluster.core_port)
+    if number != core_port.NO_HART:
+        winner = cluster.cores[number]
+        stores = winner.units.chosen.insn.kind == Kind.STORE
+        if core_port.accept(cluster.core_port, number, stores, now):
+            lsu.grant(winner.hart, winner.units)
+
+
+def _grant_multiplier(cluster: TimedCluster, now: u64) -> None:
+    """If the winner's unit is busy the arbiter holds, so a waiting divide blocks multiplies too."""
+    shared = cluster.multiplier
+    winner = cluster.cores[choose(shared.arbiter, shared.requests)]
+    shared.requests = 0
+    entry = head(winner.subsystem)
+    if multiplier.can_accept(shared, entry.insn):
+        served(shared.arbiter)
+        outcome = multiplier.accept(shared, entry.insn, entry.a, entry.b, now)
+        outcome.hart = winner.number
+        _, outcome.value = attempt(winner.hart, winner.subsystem)
+
+
+def _step_l1(cluster: TimedCluster, now: u64) -> None:
+    links = cluster.crossbar
+    filled: u64 = l1_cache.answer(cluster.l1, links.refill_addresses, links.refill_data, now)
+    while filled:
+        l0_cache.fill(cluster.cores[lowest_bit(filled)].l0)
+        filled &= filled - 1
+    number = l1_cache.next_lookup(cluster.l1)
+    if number != l1_cache.NOBODY:
+        asker = cluster.cores[number].l0
+        asker.asks = False
+        l1_cache.look_up(cluster.l1, number, asker.wanted)

@@ -1,0 +1,254 @@
+"""One core's cycle: its units in turn, each seeing the others as they were when the cycle began."""
+
+from typing import Final
+
+from rvemu.engine.execute import write_f
+from rvemu.engine.fetch import fetch
+from rvemu.engine.insn import Kind, Unit
+from rvemu.engine.queue import is_full, pop
+from rvemu.engine.snitch.joint import advance_joint, is_joined
+from rvemu.engine.snitch.streams import STREAMS
+from rvemu.engine.snitch.subsystem import Subsystem, attempt, bypasses_ring, head, move_to_ring
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.timed import answers, banks, fpu, integer, l0_cache, lanes, lsu, pipelines
+from rvemu.engine.timed.answers import FROM_FPU, FROM_MULTIPLIER
+from rvemu.engine.timed.arbiter import choose_of_two, served_of_two
+from rvemu.engine.timed.banks import PORTS_PER_CORE, Bank
+from rvemu.engine.timed.core_port import has_answer_for
+from rvemu.engine.timed.multiplier import take_offer
+from rvemu.engine.timed.pipelines import NO_PIPELINE
+from rvemu.engine.timed.records import TimedCluster, TimedCore
+from rvemu.engine.traps import interrupt_is_pending, take_interrupt
+from rvemu.engine.waits import Wait
+
+STREAM_SIDE: Final = 0  # the inputs of the first port's arbiter
+CORE_SIDE: Final = 1
+
+
+@inline
+def step(cluster: TimedCluster, core: TimedCore, now: u64) -> None:
+    hart, subsystem, units = core.hart, core.subsystem, core.units
+    if core.is_dormant:
+        if hart.sleep != Wait.NOTHING and not interrupt_is_pending(hart):
+            _count_cycle(core, hart.sleep, subsystem.fpu_wait)
+            return
+        core.is_dormant = False
+    # What the later units must see as it was
+    can_offload, offloads = not is_full(subsystem.offloads), subsystem.offloads.count
+    ring_has_room = not is_full(subsystem.sequencer.ring)
+    loops_have_room = not is_full(subsystem.sequencer.loops)
+    dma_can_answer = not is_full(core.answers.from_dma.queue)
+    busy_floats, can_access = core.busy_floats, lsu.has_room(units, units.floating)
+    answered, answers_ready = units.integer.answered, core.answers.ready.queue.count
+
+    _ask_for_memory(cluster, core, subsystem, now)
+    flags, floats_port_is_taken, stream_is_full = _take_results(cluster, core, subsystem, now)
+    releases_order = units.granted.count != 0 and _answer(cluster, core, floats_port_is_taken, now)
+    fpu.issue(hart, core, subsystem, busy_floats, can_access, now)
+    if unlikely(stream_is_full):
+        _blame_full_stream(core, subsystem, now)
+    if offloads != 0 and subsystem.offloads.count == offloads:
+        _move_head(cluster, core, ring_has_room, loops_have_room, dma_can_answer)
+    _start_streams(hart, core, subsystem)
+    port_is_taken = _run_core(cluster, core, can_offload, releases_order)
+
+    if answered:
+        port_is_taken = integer.finish_access(hart, core, port_is_taken)
+    if answers_ready and not port_is_taken:
+        answer = core.answers.ready.entries[pop(core.answers.ready.queue)]
+        integer.write_late(hart, answer.pc, answer.rd, answer.value)
+    if hart.csrs.flags_accessed_before != now + 1:  # an access in this very cycle wins
+        hart.env.flags |= flags
+    if unlikely(hart.sleep != Wait.NOTHING):
+        core.is_dormant = _is_at_rest(core, subsystem)
+
+
+@inline
+def _count_cycle(core: TimedCore, core_wait: Wait, fpu_wait: Wait) -> None:
+    """Every cycle counts once for the integer core, and once for the FPU."""
+    section = core.sections.current
+    section.core_cycles[core_wait] += 1
+    section.fpu_cycles[fpu_wait] += 1
+
+
+@inline
+def _ask_for_memory(cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, now: u64) -> None:
+    streams, units, port = subsystem.streams, core.units, u32(PORTS_PER_CORE * core.number)
+    requests: u32 = int(lanes.begin_cycle(streams, streams.lanes[0], core.lanes[0], now))
+    if lsu.choose_request(units):
+        if units.chosen.is_local:
+            requests |= 1 << CORE_SIDE
+        else:
+            cluster.core_port.requests |= 1 << (core.number & 63)
+    units.retries = requests >> CORE_SIDE != 0 and units.has_asked
+    units.has_asked = requests >> CORE_SIDE != 0
+    if requests:
+        core.first_port_since = core.first_port_since if core.first_port.held else now
+        for_core = choose_of_two(core.first_port, requests) == CORE_SIDE
+        offset = u32(units.chosen.address) if for_core else core.lanes[0].offset
+        banks.ask(cluster.banks, port, offset, core.first_port_since, now)
+    for number in tuple(range(1, STREAMS)):
+        lane = core.lanes[number]
+        if lanes.begin_cycle(streams, streams.lanes[number], lane, now):
+            banks.ask(cluster.banks, u32(port + number), lane.offset, lane.since, now)
+
+
+@inline
+def grant(core: TimedCore, port: u32, bank: Bank, now: u64) -> None:
+    """A bank serves one of the core's ports."""
+    if port == 0:
+        served_of_two(core.first_port)
+        if core.first_port.winner == CORE_SIDE:
+            lsu.grant(core.hart, core.units)
+            if core.units.chosen.insn.kind == Kind.ATOMIC:
+                banks.start_atomic(bank, now)
+            return
+    streams = core.subsystem.streams
+    lanes.grant(core.hart, streams, streams.lanes[port], core.lanes[port], now)
+
+
+@inline
+def _take_results(
+    cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, now: u64
+) -> tuple[u8, bool, bool]:
+    """Give the flags raised, whether the FP write port is taken, and whether a stream is full."""
+    number = pipelines.offered(core.pipelines, now) if core.pipelines.occupied else NO_PIPELINE
+    to_core = number != NO_PIPELINE and pipelines.oldest(core.pipelines, number).to_core
+    multiplied = cluster.multiplier.offered_to == core.number
+    admitted = answers.admit(core.answers, to_core << FROM_FPU | multiplied << FROM_MULTIPLIER)
+    if admitted == FROM_MULTIPLIER:
+        outcome = take_offer(cluster.multiplier)
+        answers.add(core.answers.ready, outcome.rd, outcome.value, outcome.pc)
+    if number == NO_PIPELINE or (to_core and admitted != FROM_FPU):
+        return 0, False, False
+    result = pipelines.oldest(core.pipelines, number)
+    if to_core:
+        answers.add(core.answers.ready, result.rd, result.value, result.pc)
+    elif not fpu.write_back(core.hart, core, subsystem, result):
+        return 0, True, True
+    pipelines.take(core.pipelines, number)
+    core.sections.current.fpu_results += 1
+    core.sections.current.flops += result.flops
+    return result.flags, not to_core, False
+
+
+def _blame_full_stream(core: TimedCore, subsystem: Subsystem, now: u64) -> None:
+    """Whatever issue waits for, it is because a result cannot leave."""
+    if subsystem.fpu_wait in (Wait.FP_UNIT, Wait.FP_RESULT, Wait.NO_WORK):
+        result = pipelines.oldest(core.pipelines, pipelines.offered(core.pipelines, now))
+        conflict = core.lanes[result.fd].lost != 0
+        subsystem.fpu_wait = Wait.BANK_CONFLICT if conflict else Wait.STREAM_ROOM
+        subsystem.fpu_wait_pc, subsystem.fpu_wait_stream = result.pc, result.fd
+
+
+@inline
+def _answer(cluster: TimedCluster, core: TimedCore, port_is_taken: bool, now: u64) -> bool:
+    """Memory answers in order, once a cycle. Say whether that frees an ordering entry."""
+    units = core.units
+    access = lsu.next_answer(units)
+    if not access.is_local and not has_answer_for(cluster.core_port, core.number, now):
+        return False
+    if not access.is_float:
+        if units.integer.answered >= integer.MOST_ANSWERED:
+            return False
+    elif access.insn.kind == Kind.LOAD:
+        if port_is_taken:
+            return False
+        write_f(core.hart, access.insn.pc, access.insn.fd, access.value)
+        core.busy_floats &= ~(1 << (access.insn.fd & 63))
+        core.loading_floats &= core.busy_floats
+    cluster.core_port.answered |= not access.is_local
+    lsu.take_answer(units)
+    return access.is_float and access.is_ordered
+
+
+@inline
+def _move_head(
+    cluster: TimedCluster,
+    core: TimedCore,
+    ring_has_room: bool,
+    loops_have_room: bool,
+    dma_can_answer: bool,
+) -> None:
+    """The oldest offload goes to its unit, if that can take it."""
+    subsystem = core.subsystem
+    insn = head(subsystem).insn
+    if insn.unit >= Unit.STREAM_SWITCH:
+        bypasses = bypasses_ring(subsystem, insn)
+        subsystem.head_wait = Wait.FP_BACKLOG if bypasses else Wait.SEQUENCER_ROOM
+        if ring_has_room and not bypasses:
+            move_to_ring(subsystem)
+    elif insn.unit == Unit.STREAM_CONFIG:
+        if not is_full(core.answers.from_streams.queue):
+            done, value = attempt(core.hart, subsystem)
+            if done:
+                answers.add_for(core.answers.from_streams, insn, value)
+    elif insn.unit == Unit.SEQUENCER:
+        subsystem.head_wait = Wait.SEQUENCER_ROOM
+        if loops_have_room:
+            attempt(core.hart, subsystem)
+    elif insn.unit == Unit.DMA:
+        if dma_can_answer or not insn.has_rd:
+            accepted, status = attempt(core.hart, subsystem)
+            if accepted and insn.has_rd:
+                answers.add_for(core.answers.from_dma, insn, status)
+    else:
+        subsystem.head_wait = Wait.MULTIPLIER
+        cluster.multiplier.requests |= 1 << (core.number & 63)
+
+
+@inline
+def _start_streams(hart: Hart, core: TimedCore, subsystem: Subsystem) -> None:
+    streams = subsystem.streams
+    if unlikely(streams.may_be_joined):
+        streams.may_be_joined = advance_joint(hart, streams, subsystem.joint)
+        for joined in streams.lanes:
+            streams.may_be_joined |= is_joined(joined)
+    for number in tuple(range(STREAMS)):
+        stream = streams.lanes[number]
+        if stream.changed and not stream.running:
+            lanes.take_over(hart, stream, core.lanes[number])
+            streams.may_be_joined |= is_joined(stream)
+
+
+@inline
+def _run_core(cluster: TimedCluster, core: TimedCore, can_offload: bool, releases: bool) -> bool:
+    """Fetch and execute. Say whether that took the write port."""
+    hart, subsystem = core.hart, core.subsystem
+    insn, asleep = fetch(hart), hart.sleep
+    hit = l0_cache.hits(hart, core.l0, insn, asleep == Wait.NOTHING)
+    cluster.l1.requests |= core.l0.asks_now << (core.number & 63)
+    # A freed ordering entry serves the next FP access at once, but holds back integer ones still.
+    releases_first = releases and insn.unit == Unit.FP_MEMORY
+    pop(subsystem.ordering, int(releases_first))
+    takes_port = False
+    hart.wait = Wait.NOTHING
+    if unlikely(interrupt_is_pending(hart)) and take_interrupt(hart):
+        hart.wait = Wait.INTERRUPT
+    elif asleep != Wait.NOTHING:
+        hart.wait = asleep
+    else:
+        hart.wait_pc = hart.pc
+        if hit:
+            takes_port = integer.execute(hart, core, subsystem, insn, can_offload)
+        else:
+            hart.wait = Wait.FETCH
+    pop(subsystem.ordering, int(releases and not releases_first))
+    _count_cycle(core, hart.wait, subsystem.fpu_wait)
+    return takes_port
+
+
+def _is_at_rest(core: TimedCore, subsystem: Subsystem) -> bool:
+    """Whether a sleeping core's next cycle would change nothing."""
+    for stream in subsystem.streams.lanes:
+        if stream.running or stream.changed or stream.arriving:
+            return False
+    units, waiting = core.units, core.answers
+    in_flight = units.integer.queue.count | units.floating.queue.count | core.pipelines.occupied
+    queued = subsystem.offloads.count | subsystem.sequencer.ring.count | waiting.ready.queue.count
+    answering = waiting.from_dma.queue.count | waiting.from_streams.queue.count | core.hart.busy
+    settled = core.hart.wait != Wait.NOTHING and subsystem.fpu_wait == Wait.NO_WORK
+    return (
+        in_flight | queued | answering == 0 and settled and l0_cache.is_at_rest(core.l0, core.hart)
+    )

@@ -1,0 +1,133 @@
+"""The timing model `cluster`: Snitch's units, cycle by cycle."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rvemu.engine.insn import Unit
+from rvemu.engine.queue import SLOTS, set_depth
+from rvemu.engine.snitch.dma import Dma
+from rvemu.engine.state import Cluster, Hart
+from rvemu.engine.subset import u8, u32
+from rvemu.engine.timed import l1_cache
+from rvemu.engine.timed.banks import Bank
+from rvemu.engine.timed.beats import Fifo
+from rvemu.engine.timed.dma_engine import BYTES_ON_THE_WAY
+from rvemu.engine.timed.l0_cache import NO_LINE
+from rvemu.engine.timed.loop import Group, Timeline, run_timed
+from rvemu.engine.timed.main_memory import BYTE, CHAIN_LATENCY
+from rvemu.engine.timed.multiplier import DIVIDER, MULTIPLIER
+from rvemu.engine.timed.records import TimedCluster, TimedCore
+from rvemu.engine.waits import Wait
+
+if TYPE_CHECKING:
+    from rvemu.machines.build import Engine
+    from rvemu.machines.parts import Loop
+
+_LINK_DEPTH = 2
+
+
+def start_loop(engine: "Engine") -> "Loop":
+    spec, arena = engine.spec, engine.arena
+    assert spec.main_memory
+    timeline = arena.new(Timeline)
+    timeline.system, timeline.exit_latency = engine.system, spec.main_memory.latency
+    timeline.watchdog.window = 512 + 4 * spec.main_memory.latency * len(engine.roles)
+    count, sharing = len(engine.clusters), spec.clusters.per_memory_port
+    timeline.clusters = arena.span(TimedCluster, count)
+    timeline.groups = arena.span(Group, -(-count // sharing))
+    for number, group in enumerate(timeline.groups):
+        group.clusters = timeline.clusters[number * sharing : min((number + 1) * sharing, count)]
+        group.device.per_cycle = round((spec.main_memory.bytes_per_cycle or 0) * BYTE)
+        for place, timed in enumerate(group.clusters):
+            timed.main_memory.device, timed.main_memory.cluster = group.device, place
+            _build_cluster(engine, timed, engine.clusters[number * sharing + place])
+    engine.model = timeline
+    return partial(run_timed, timeline)
+
+
+def _build_cluster(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> None:
+    spec, arena = engine.spec, engine.arena
+    assert spec.core and spec.scratchpad and spec.main_memory
+    timed.cluster, timed.cores = cluster, arena.span(TimedCore, len(cluster.harts))
+    for number, (core, hart) in enumerate(zip(timed.cores, cluster.harts, strict=True)):
+        core.number = number
+        _build_core(engine, core, hart)
+    banks = spec.scratchpad.banks
+    timed.banks.all, timed.banks.asked = arena.span(Bank, banks), arena.span(u32, banks)
+    timed.banks.mask = banks - 1
+    timed.core_port.latency = spec.main_memory.latency
+    set_depth(timed.core_port.flying, spec.main_memory.core_accesses)
+    timed.multiplier.latency = spec.core.multiply_latency
+    set_depth(timed.multiplier.units[MULTIPLIER].queue, spec.core.multiply_latency)
+    set_depth(timed.multiplier.units[DIVIDER].queue, 1)
+    cache, table = timed.l1, spec.icache
+    cache.looking_for, cache.line_shift = l1_cache.NOBODY, table.line_bytes.bit_length() - 1
+    cache.ways, cache.most_refills = table.l1_ways, table.l1_refills
+    cache.sets = table.l1_bytes // table.line_bytes // table.l1_ways
+    cache.tags = arena.span(u32, cache.sets * cache.ways)
+    _build_wide_port(engine, timed, cluster)
+
+
+def _build_wide_port(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> None:
+    spec, memory = engine.spec, timed.main_memory
+    assert spec.main_memory
+    for unit in (timed.engine.channels, timed.crossbar, timed.scratchpad_port, memory):
+        for fifo in _fifos(unit):
+            set_depth(fifo.queue, _LINK_DEPTH)
+    for fifo in (memory.reading, memory.writing, memory.write_chain[-1]):
+        set_depth(fifo.queue, max(spec.main_memory.bursts, _LINK_DEPTH))
+    set_depth(timed.crossbar.routes.queue, SLOTS)
+    set_depth(timed.crossbar.refill_addresses.queue, SLOTS)
+    memory.most_bursts = spec.main_memory.bursts
+    memory.delay = spec.main_memory.latency - CHAIN_LATENCY
+    timed.engine.dma = cluster.dma if cluster.has_dma else engine.arena.new(Dma)
+    timed.engine.most_bursts = spec.dma.bursts
+    timed.engine.data = engine.arena.span(u8, BYTES_ON_THE_WAY)
+
+
+def _fifos(unit: Any) -> Iterator[Fifo]:
+    """Those that lie within a record, however deep."""
+    if isinstance(unit, Fifo):
+        yield unit
+    elif hasattr(unit, "_fields_"):
+        for name, _ in unit._fields_:
+            yield from _fifos(getattr(unit, name))
+    elif hasattr(getattr(unit, "_type_", None), "_fields_"):
+        for item in unit:
+            yield from _fifos(item)
+
+
+def _build_core(engine: "Engine", core: TimedCore, hart: Hart) -> None:
+    spec, units = engine.spec, core.units
+    assert spec.core
+    core.hart, core.subsystem, core.sections = hart, hart.subsystem, hart.sections
+    hart.subsystem.fpu_wait = Wait.NO_WORK
+    units.most_waiting, units.most_loads = spec.core.request_queue, spec.core.loads_in_flight
+    units.chosen = units.integer.entries[0]
+    set_depth(units.integer.queue, spec.core.accesses_in_flight)
+    set_depth(units.floating.queue, spec.core.fp_accesses_in_flight)
+    set_depth(units.granted, max(spec.core.accesses_in_flight, spec.core.fp_accesses_in_flight))
+    set_depth(core.answers.ready.queue, spec.core.answer_queue)
+    set_depth(core.answers.from_dma.queue, _LINK_DEPTH)
+    set_depth(core.answers.from_streams.queue, 1)
+    for lane in core.lanes:
+        set_depth(lane.addresses, spec.streams.address_queue)
+        set_depth(lane.indices, spec.streams.index_queue)
+    fpu = spec.fpu
+    stages = {
+        Unit.FP_FMA: fpu.fma,
+        Unit.FP_SIMPLE_32: fpu.simple,
+        Unit.FP_SIMPLE_64: fpu.simple,
+        Unit.FP_CONVERT: fpu.convert,
+        Unit.FP_DIVIDE: fpu.divide,
+        Unit.FP_DOT: fpu.dot,
+    }
+    for unit, latency in stages.items():
+        pipeline = core.pipelines.all[unit - Unit.FP_FMA]
+        pipeline.latency = latency
+        set_depth(pipeline.queue, 1 if unit is Unit.FP_DIVIDE else latency)
+    cache = core.l0
+    cache.line_mask, cache.size = -spec.icache.line_bytes, spec.icache.l0_lines
+    cache.current = cache.present = NO_LINE
+    cache.lines[:] = [NO_LINE] * len(cache.lines)
