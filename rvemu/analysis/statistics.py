@@ -51,6 +51,7 @@ class HartStatistics(NamedTuple):
     core_cycles: dict[str, int] | None = None
     fpu_cycles: dict[str, int] | None = None
     regions: tuple[Region, ...] | None = None
+    dma_bytes: int | None = None  # copied by its DMA, timed or not; None if it has none
 
 
 def sections_of(hart: Hart) -> list[Section]:
@@ -60,6 +61,8 @@ def sections_of(hart: Hart) -> list[Section]:
 
 def hart_statistics(engine: Engine, hart: Hart) -> HartStatistics:
     basics = HartStatistics(hart.mhartid, engine.role_of(hart), hart.retired + hart.repeats)
+    if hart.cluster.has_dma and hart.cluster.dma.hart.id == hart.id:
+        basics = basics._replace(dma_bytes=hart.cluster.dma.bytes_read)
     if not hart.counted:
         return basics
     regions = tuple(_region(hart, section, n == 0) for n, section in enumerate(sections_of(hart)))
