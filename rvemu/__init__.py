@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rvemu.api.machine import Machine
     from rvemu.api.program import AssemblyError, Program, assemble, load
     from rvemu.api.result import Result
+    from rvemu.api.trace import trace
     from rvemu.stencils.description import stencil
     from rvemu_asm.errors import Error, InputError
 
@@ -27,6 +28,7 @@ __all__ = [
     "assemble",
     "load",
     "stencil",
+    "trace",
 ]
 
 # Searched in order, and only on first use, so that a command pays for no more than it needs.
@@ -35,6 +37,7 @@ _HOMES = (
     "rvemu.api.errors",
     "rvemu.api.program",
     "rvemu.api.machine",
+    "rvemu.api.trace",
     "rvemu.stencils.description",
 )
 

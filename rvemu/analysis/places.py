@@ -1,5 +1,7 @@
 """Addresses in a user's terms: symbols and source lines."""
 
+from itertools import zip_longest
+
 from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image, Symbol
 
@@ -37,6 +39,19 @@ class Places:
         return {
             n: s for n, s in symbols if not s.absolute and not n.startswith(("$", ".L", "__global"))
         }
+
+    def extents(self) -> list[tuple[int, int, str]]:
+        """Each label's start, stop and name, in order. None overlaps the next."""
+        # Of several labels at one address, the one with the greatest size stands for it.
+        ranked = sorted((s.address, s.size, name) for name, s in self._labels().items())
+        labels = list({address: (address, size, name) for address, size, name in ranked}.values())
+        found = []
+        for (start, size, name), after in zip_longest(labels, labels[1:]):
+            ends = [s.address + s.size for s in self.image.segments if s.address <= start]
+            stop = min(max(ends, default=0), start + size if size else 1 << 64)
+            if (stop := min(stop, after[0]) if after else stop) > start:
+                found.append((start, stop, name))
+        return found
 
     def address(self, address: int) -> str:
         """`0x80001008 (grid+8)`"""

@@ -6,6 +6,7 @@ from rvemu.engine.events import ORDINARY_KINDS, Event, EventLog, What
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import Span
 from rvemu.machines.build import Engine
+from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image
 
 
@@ -13,7 +14,7 @@ def _bits(kinds: Iterable[What]) -> int:
     return sum(1 << kind for kind in kinds)
 
 
-_LOGGED_EVENTS = 1 << 12  # few enough to stay in the host's cache
+LOGGED_EVENTS = 1 << 12  # few enough to stay in the host's cache
 _UNSEEN_IN_FAST_LOOP = _bits(
     {What.ISSUE, What.RETIRE, What.RAISE, What.WRITE_X, What.WRITE_F, What.LOAD, What.STORE}
 )
@@ -55,6 +56,11 @@ class Observers:
             observer.start(engine, image)
         self.choose_harts()
 
+    def subject(self) -> tuple[Engine, Image]:
+        if not self._engine:
+            raise InputError("load a program into the machine first")
+        return self._engine, self._image
+
     def add(self, observer: Observer) -> None:
         if self._engine:
             observer.start(self._engine, self._image)
@@ -72,7 +78,7 @@ class Observers:
             return
         if not self._log:
             self._log = engine.system.events = engine.arena.new(EventLog)
-            self._log.events = engine.arena.span(Event, _LOGGED_EVENTS)
+            self._log.events = engine.arena.span(Event, LOGGED_EVENTS)
         needs = [(observer, _bits(observer.kinds)) for observer in self.attached]
         for hart in engine.harts:
             hart.wanted = 0
@@ -89,3 +95,15 @@ class Observers:
     def pause(self) -> None:
         for observer in self.attached if self._engine else ():
             observer.pause()
+
+
+def chosen_harts(engine: Engine, harts: Iterable[int] | None) -> list[int]:
+    """A user's choice, checked and in order. None means all."""
+    existing = range(len(engine.harts))
+    chosen = sorted(set(existing if harts is None else harts))
+    for hart in chosen:
+        if hart not in existing:
+            raise InputError(f"there is no hart {hart}; the last is {existing[-1]}")
+    if not chosen:
+        raise InputError("no hart is chosen")
+    return chosen

@@ -77,3 +77,12 @@ def count(text: str) -> int:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+
+
+def harts(text: str) -> list[int]:
+    """As an argument's type: 0,2-4."""
+    spans = [re.fullmatch(r"(\d{1,5})(?:-(\d{1,5}))?", part) for part in text.split(",")]
+    ranges = [range(int(s[1]), int(s[2] or s[1]) + 1) if s else range(0) for s in spans]
+    if not all(ranges):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of harts such as 0,2-4")
+    return sorted(set().union(*ranges))

@@ -12,7 +12,7 @@ from rvemu.api.errors import RunError
 from rvemu.api.machine import Machine
 from rvemu.api.program import load
 from rvemu.api.result import Result
-from rvemu.cli import options
+from rvemu.cli import options, tracing
 from rvemu_asm.errors import InputError
 
 
@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-instructions", type=options.count, metavar="N", help="stop here, with status 124"
     )
+    tracing.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -72,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
         if file:
             files.require_writable(file)
     try:
-        result = machine.run(args.max_instructions)
+        with tracing.tracing(args, machine):
+            result = machine.run(args.max_instructions)
     except RunError as error:
         _report(args, error.result)
         raise

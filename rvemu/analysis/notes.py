@@ -1,0 +1,83 @@
+"""Each kind of event in words. A unit with new events adds rows here; all traces then show them.
+
+A template is like `str.format`'s, over the event's numbers a, b and c. The formats are those of
+`STYLES`, and the lists of `NAMES`. An empty template hides the kind.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from string import Formatter
+
+from rvemu.engine.events import Agent, What
+from rvemu.engine.observers.notes import Style
+from rvemu.isa.csr_names import CSR_NAMES
+from rvemu_asm.registers import FLOAT_NAMES, INTEGER_NAMES
+
+NOTES: dict[What, str] = {
+    What.RETIRE: "",
+    What.RAISE: "",
+    What.SPEND: "",
+    What.ISSUE: "iteration {b}",  # only within a hardware loop
+    What.OFFLOAD: "handed over",
+    What.WRITE_X: "{a:x} = {b:word}",
+    What.WRITE_F: "{a:f} = {b:float}",
+    What.WRITE_CSR: "{a:csr} = {b:word}",
+    What.LOAD: "load {b:sized} from {a:address}",
+    What.STORE: "store {b:sized} to {a:address}",
+    What.ATOMIC: "update {a:address} from {b:word} to {c:word}",
+    What.TRAP: "trap with cause {a:hex}, value {b:hex}",
+    What.BARRIER_ARRIVAL: "arrive at the barrier",
+    What.BARRIER_RELEASE: "leave the barrier",
+    What.STREAM_LAUNCH: "start a job of {b} elements, status {a:word}",
+    What.STREAM_POP: "read stream {a}: {b:float}",
+    What.STREAM_PUSH: "write stream {a}",
+    What.STREAM_STATUS: "",
+    What.TRANSFER_START: "start transfer {a}: {c} x {b} bytes",
+    What.TRANSFER_ROW: "copy {c} bytes from {a:address} to {b:address}",
+    What.TRANSFER_END: "end transfer {a}",
+    What.TRANSFER_STATUS: "",
+}
+
+STYLES = {
+    "": Style.DECIMAL,
+    "hex": Style.HEX,
+    "word": Style.WORD,
+    "sized": Style.SIZED,
+    "address": Style.ADDRESS,
+    "float": Style.FLOAT,
+}
+
+NAMES: dict[str, Mapping[int, str]] = {
+    "x": dict(enumerate(INTEGER_NAMES)),
+    "f": dict(enumerate(FLOAT_NAMES)),
+    "csr": {number: name for name, number in CSR_NAMES.items()},
+}
+
+
+def agent_name(agent: int) -> str:
+    return _AGENT_NAMES.get(agent, str(agent))
+
+
+_AGENT_NAMES: dict[int, str] = {
+    agent: agent.name.lower().replace("stream_", "ssr").replace("_", "") for agent in Agent
+}
+
+
+def template_of(what: What) -> str:
+    return NOTES.get(what, what.name.lower().replace("_", " ") + " {a:hex} {b:hex} {c:hex}")
+
+
+def pieces(template: str) -> Iterator[tuple[str, int | None, str]]:
+    """Each stretch of text, with the index and the format of the number after it, if any."""
+    for text, field, style, _ in Formatter().parse(template):
+        yield text, "abc".index(field) if field else None, style or ""
+
+
+def describe(what: What, numbers: Sequence[int]) -> str:
+    """For the formats that Python writes. It gives no symbols, and floats only as bits."""
+    words = []
+    for text, index, style in pieces(template_of(what)):
+        words.append(text)
+        if index is not None:
+            number = numbers[index]
+            words.append(NAMES.get(style, {}).get(number, hex(number)) if style else str(number))
+    return "".join(words)

@@ -1,0 +1,46 @@
+"""What every format of trace is given, and must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence, Set
+from typing import NamedTuple
+
+from rvemu.engine.events import ORDINARY_KINDS, Event, What
+from rvemu.engine.subset import Span, u64
+from rvemu.machines.build import Engine
+from rvemu_asm.disassembler import Disassembler
+from rvemu_asm.image import Image
+
+Write = Callable[[bytes | memoryview], object]
+
+
+class Subject(NamedTuple):
+    """The run that is traced."""
+
+    engine: Engine
+    image: Image
+    harts: Sequence[int]
+    disassembler: Callable[[bool], Disassembler]  # with pseudo-instructions, or without
+
+
+class Writer(ABC):
+    kinds: Set[What] = ORDINARY_KINDS
+
+    def __init__(self, subject: Subject, open_file: Callable[[str], Write]) -> None:
+        """`open_file("")` gives the trace's file. With a name, it gives a further one."""
+        self.subject = subject
+
+    @abstractmethod
+    def write(self, events: Span[Event], times: Span[u64]) -> None:
+        """`times` is as `select` leaves it."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """There will be no more events."""
+
+
+def word_at(image: Image, pc: int) -> int | None:
+    """The 32 bits at `pc` as the program was loaded; fewer at a segment's end."""
+    for segment in image.segments:
+        if 0 <= (offset := pc - segment.address) < len(segment.data):
+            return int.from_bytes(segment.data[offset : offset + 4], "little")
+    return None

@@ -1,0 +1,152 @@
+"""Tracing a machine's runs to a file."""
+
+import os
+import pkgutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import IO, TypeAlias
+
+from rvemu.analysis.places import Places
+from rvemu.analysis.traces.writer import Subject, Write, Writer
+from rvemu.api.errors import RunError
+from rvemu.api.files import PathLike, writing_whole
+from rvemu.api.instructions import instruction_set
+from rvemu.api.machine import Machine
+from rvemu.api.observers import LOGGED_EVENTS, Observer, chosen_harts
+from rvemu.engine.events import Event
+from rvemu.engine.observers.selection import Followed, Interval, Selection, select
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import Span, u64
+from rvemu.machines.build import Engine
+from rvemu_asm.disassembler import Disassembler
+from rvemu_asm.errors import InputError
+from rvemu_asm.image import Image
+
+FORMATS = {
+    "text": "rvemu.analysis.traces.text:TextWriter",
+    "spike": "rvemu.analysis.traces.spike:SpikeWriter",
+}
+
+Window: TypeAlias = tuple[int | None, int | None]
+Addresses: TypeAlias = str | tuple[int | str | None, int | str | None]
+
+_NEVER = (1 << 63) - 1
+
+
+@contextmanager
+def trace(
+    machine: Machine,
+    file: PathLike | IO[bytes],
+    format: str = "text",
+    *,
+    harts: Iterable[int] | None = None,
+    addresses: Iterable[Addresses] = (),
+    instructions: Window | None = None,
+    cycles: Window | None = None,
+) -> Iterator[None]:
+    """Trace what a loaded machine runs within the `with` block. docs/traces.md has the formats.
+
+    `addresses` are symbols, or pairs of a start and a stop. `instructions` counts each hart's own.
+    The file is kept if the run faults, hangs or meets a limit, but not after any other exception.
+    """
+    if format not in FORMATS:
+        raise InputError(f"there is no trace format {format!r}; they are {', '.join(FORMATS)}")
+    engine, image = machine._observers.subject()
+    if cycles and not engine.timed:
+        raise InputError(
+            "an untimed run has no cycles to choose from; time it, or count instructions"
+        )
+    chosen = chosen_harts(engine, harts)
+    selection = _selection(engine, chosen, _intervals(image, addresses), instructions, cycles)
+    spelt = cache(lambda aliases: Disassembler(instruction_set(engine.spec), aliases))
+    failure = None
+    with ExitStack() as files:
+        writer: Writer = pkgutil.resolve_name(FORMATS[format])(
+            Subject(engine, image, chosen, spelt), lambda name: _open(files, file, name)
+        )
+        tracer = _Tracer(machine, selection, writer)
+        machine._observers.add(tracer)
+        try:
+            yield
+        except RunError as error:
+            failure = error
+        finally:
+            machine._observers.remove(tracer)
+        writer.finish()
+    if failure:
+        raise failure
+
+
+def _open(files: ExitStack, file: PathLike | IO[bytes], name: str) -> Write:
+    if not isinstance(file, str | os.PathLike):
+        if name:
+            raise InputError("this format has several files, so it needs a path")
+        return file.write
+    return files.enter_context(writing_whole(os.path.join(file, name) if name else file)).write
+
+
+class _Tracer(Observer):
+    def __init__(self, machine: Machine, selection: Selection, writer: Writer) -> None:
+        self._observers, self._selection, self._writer = machine._observers, selection, writer
+        self._times = writer.subject.engine.arena.span(u64, LOGGED_EVENTS)
+        self.kinds = writer.kinds
+
+    def start(self, engine: Engine, image: Image) -> None:
+        if engine is not self._writer.subject.engine:
+            raise InputError("a trace is of one program; end it before loading another")
+
+    def watches(self, hart: Hart) -> bool:
+        followed = self._selection.harts[hart.id]
+        return followed.is_chosen and not followed.is_over
+
+    def consume(self, events: Span[Event]) -> None:
+        over = self._selection.over_count
+        select(self._selection, events, self._times)
+        self._writer.write(events, self._times)
+        if self._selection.over_count != over:
+            self._observers.choose_harts()
+
+
+def _selection(
+    engine: Engine,
+    harts: Sequence[int],
+    addresses: Sequence[Window],
+    instructions: Window | None,
+    cycles: Window | None,
+) -> Selection:
+    selection = engine.arena.new(Selection)
+    selection.timed = engine.timed
+    selection.harts = engine.arena.span(Followed, len(engine.harts))
+    for number in harts:
+        followed, hart = selection.harts[number], engine.harts[number]
+        followed.is_chosen, followed.issued = True, hart.retired + hart.repeats
+    selection.addresses = engine.arena.span(Interval, len(addresses))
+    for interval, window in zip(selection.addresses, addresses, strict=True):
+        _set(interval, window, "addresses")
+    _set(selection.instructions, instructions or (None, None), "instructions")
+    _set(selection.cycles, cycles or (None, None), "cycles")
+    return selection
+
+
+def _set(interval: Interval, window: Window, what: str) -> None:
+    start, stop = window[0] or 0, _NEVER if window[1] is None else window[1]
+    if not 0 <= start < stop:
+        spell = hex if what == "addresses" else str
+        raise InputError(f"there are no {what} from {spell(start)} up to {spell(stop)}")
+    interval.start, interval.stop = min(start, _NEVER), min(stop, _NEVER)
+
+
+def _intervals(image: Image, addresses: Iterable[Addresses]) -> list[Window]:
+    places = Places(image)
+
+    def resolve(place: int | str | None) -> int | None:
+        return places.symbol(place).address if isinstance(place, str) else place
+
+    def interval(given: Addresses) -> Window:
+        if not isinstance(given, str):
+            return resolve(given[0]), resolve(given[1])
+        start = places.symbol(given).address
+        return start, start + places.extent(given)
+
+    return list(map(interval, [addresses] if isinstance(addresses, str) else addresses))
