@@ -39,6 +39,14 @@ def test_named_inputs_are_converted_and_used(capsys):
     assert shown.items() <= json.loads(out).items()
 
 
+def test_variants_stand_side_by_side_with_their_cycles(capsys):
+    figures = json.loads(stencil(capsys, "jacobi_2d --shape 40x50 --steps 2 --json")[1])
+    assert figures["fpu_utilisation"] == 38 * 48 * 2 * 5 / (8 * figures["cycles"])
+    lines = stencil(capsys, "jacobi_2d --shape 40x50 --steps 2")[1].splitlines()
+    cycles = {line.split()[0]: int(line.split()[1].replace(",", "")) for line in lines[3:5]}
+    assert cycles["base"] > cycles["saris"] == figures["cycles"]
+
+
 def test_plot_and_emit(capsys, tmp_path):
     pytest.importorskip("matplotlib")
     assert stencil(capsys, "star3d1r --shape 4x5x6 --no-timed --plot a.png --emit a.s")[0] == 0
