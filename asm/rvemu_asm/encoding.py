@@ -64,8 +64,10 @@ class Field:
         return self.low <= value <= self.high and aligned and value not in self.excluded
 
     def insert(self, value: int) -> int:
-        stored = value - self.bias >> self.shift
-        return sum((stored >> place & mask) << at for at, place, mask in self.runs)
+        stored, word = value - self.bias >> self.shift, 0
+        for at, place, mask in self.runs:
+            word |= (stored >> place & mask) << at
+        return word
 
     def extract(self, word: int) -> int:
         stored = sum((word >> at & mask) << place for at, place, mask in self.runs)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from functools import cache, lru_cache
 
 from rvemu_asm.encoding import Encoding, Field, Operand
 
@@ -39,6 +40,7 @@ class Slot(NamedTuple):
     syntax: str
     pattern: re.Pattern[str] | None  # None for a field with no punctuation
     fields: tuple[Field, ...]
+    readings: dict[str, Any]  # what each text has come to, for all instructions with this slot
 
 
 class Form:
@@ -53,7 +55,12 @@ class Form:
         else:
             fields = {name: _pseudo_field(name) for name in re.findall(_FIELD_NAME, self.operands)}
         parts = self.operands.split(",") if self.operands else []
-        self.slots = [_slot(part.strip(), fields) for part in parts]
+        self.slots = [
+            _slot(part.strip(), tuple(fields[name] for name in re.findall(_FIELD_NAME, part)))
+            for part in parts
+        ]
+        unwritten = [sum(f.insert(f.default or 0) for f in slot.fields) for slot in self.slots]
+        self.defaults = [sum(unwritten[count:]) for count in range(len(parts) + 1)]  # bits
         self.required = len(self.slots)
         while self.required and self._optional(self.slots[self.required - 1]):
             self.required -= 1
@@ -63,6 +70,7 @@ class Form:
         return bool(slot.fields) and all(field.default is not None for field in slot.fields)
 
 
+@cache
 def _pseudo_field(name: str) -> Field:
     stem = name.rstrip("123")
     if stem in ("rd", "rs", "rt"):
@@ -74,18 +82,20 @@ def _pseudo_field(name: str) -> Field:
     )
 
 
-def _slot(syntax: str, known: dict[str, Field]) -> Slot:
-    if syntax in known:
-        return Slot(syntax, None, (known[syntax],))
-    pattern, fields = ("(.*)", [_NO_OFFSET]) if syntax.startswith("(") else ("", [])
+@lru_cache(maxsize=256)
+def _slot(syntax: str, fields: tuple[Field, ...]) -> Slot:
+    if fields and syntax == fields[0].name:
+        return Slot(syntax, None, fields, {})
+    pattern = ""
     for index, piece in enumerate(re.split(_FIELD_NAME, syntax)):
         if index % 2:
-            fields.append(known[piece])
-            is_expression = known[piece].kind in (Operand.NUMBER, Operand.TARGET)
+            is_expression = fields[index // 2].kind in (Operand.NUMBER, Operand.TARGET)
             pattern += "(.*)" if is_expression else r"\s*+(\w++)\s*+"
         else:
             pattern += r"\s*+".join(map(re.escape, re.findall(r"%\w+|\S", piece)))
-    return Slot(syntax, re.compile(pattern), tuple(fields))
+    if syntax.startswith("("):
+        pattern, fields = "(.*)" + pattern, (_NO_OFFSET, *fields)
+    return Slot(syntax, re.compile(pattern), fields, {})
 
 
 class InstructionSet:

@@ -1,7 +1,7 @@
 """A listing: each statement beside its address and bytes, then the symbols."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rvemu_asm.diagnostics import Origin, printable
 from rvemu_asm.line_table import statement_rows
@@ -11,7 +11,7 @@ _BYTES_SHOWN = 8
 _BLANK = " " * 30
 
 
-def listing(units: Sequence[Unit], places: dict[Section, tuple[int, int, Sequence[Chunk]]]) -> str:
+def listing(units: Sequence[Unit], places: Mapping[Section, tuple[int, int, Sequence[Chunk]]]) -> str:
     """`places` gives each section's address, and its offset in the chunks that hold its bytes."""
     labels: dict[Section, list[tuple[int, str]]] = {}
     for unit in units:

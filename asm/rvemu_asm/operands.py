@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from rvemu_asm.diagnostics import Problem, did_you_mean
 from rvemu_asm.encoding import Encoding, Field, Operand
 from rvemu_asm.expressions import Tree, parse
-from rvemu_asm.instruction_set import Form, InstructionSet, Pseudo
+from rvemu_asm.instruction_set import Form, InstructionSet, Pseudo, Slot
 from rvemu_asm.registers import FLOAT_REGISTERS, INTEGER_REGISTERS, REGISTERS
 from rvemu_asm.relocations import OPERATORS, field_bits, part
 from rvemu_asm.source import split_operands
@@ -42,7 +42,8 @@ class Choice(NamedTuple):
 
 
 Plan: TypeAlias = bytes | list[Step] | Choice
-_Read: TypeAlias = list[tuple[Field, str, "int | Open"]]
+_Reading: TypeAlias = tuple[int, tuple[Open, ...]]  # one operand: its bits, and what they lack
+_REMEMBERED = 1 << 14  # readings of each kind of operand
 
 _INTEGER, _FLOAT = Operand.INTEGER_REGISTER, Operand.FLOAT_REGISTER
 _NUMBER, _TARGET = Operand.NUMBER, Operand.TARGET
@@ -59,19 +60,22 @@ class Planner:
         closest: tuple[int, Problem] | None = None
         for form in forms:
             if form.required <= len(texts) <= len(form.slots):
-                read: _Read = []
+                read: list[_Reading] = []
                 try:
-                    self._read(form, texts, read)
+                    for slot, text in zip(form.slots, texts):  # noqa: B905
+                        read.append(slot.readings.get(text) or self._read(form, slot, text))
                 except Problem as problem:
-                    if closest is None or len(read) > closest[0]:
-                        closest = len(read), problem
+                    progress = len(texts) if isinstance(problem, _Unfit) else len(read)
+                    if closest is None or progress > closest[0]:
+                        closest = progress, problem
                 else:
                     return self._build(form, read)
-        if closest is None and not forms:
+        if not forms:
             raise self._unknown(mnemonic)
         fault = closest[1] if closest else _miscounted(mnemonic, forms, texts)
-        spellings = dict.fromkeys(f"{mnemonic} {form.operands}".strip() for form in forms)
-        fault.hint = fault.hint or "write " + "  or  ".join(spellings)
+        if not fault.hint and not isinstance(fault, _Unfit):
+            spellings = dict.fromkeys(f"{mnemonic} {form.operands}".strip() for form in forms)
+            fault.hint = "write " + "  or  ".join(spellings)
         raise fault
 
     def choose(self, choice: Choice, value: int | None, pic: bool) -> Plan:
@@ -84,18 +88,25 @@ class Planner:
             texts = texts | {last.field.name: str(value)}
         return self._expand(expansion, texts)
 
-    def _read(self, form: Form, texts: list[str], read: _Read) -> None:
-        for (syntax, pattern, fields), text in zip(form.slots, texts, strict=False):
-            if pattern is None:
-                read.append((fields[0], text, self._operand(fields[0], text)))
-            elif found := pattern.fullmatch(text):
-                for field, piece in zip(fields, found.groups(), strict=True):
-                    piece = piece.strip() or "0"
-                    read.append((field, piece, self._operand(field, piece)))
+    def _read(self, form: Form, slot: Slot, text: str) -> _Reading:
+        pieces = [text]
+        if slot.pattern:
+            if not (found := slot.pattern.fullmatch(text)):
+                raise Problem(f"expected {slot.syntax}, not {text or 'nothing'}", text)
+            pieces = [piece.strip() or "0" for piece in found.groups()]
+        bits = 0
+        waiting: tuple[Open, ...] = ()
+        for field, piece in zip(slot.fields, pieces):  # noqa: B905
+            value = self._operand(field, piece)
+            if isinstance(form.meaning, Pseudo):  # its expansion does the checking
+                waiting += (Open(field, "", value, piece) if isinstance(value, int) else value,)
+            elif isinstance(value := _bits(field, value, piece), int):
+                bits |= value
             else:
-                raise Problem(f"expected {syntax}, not {text or 'nothing'}", text)
-        for slot in form.slots[len(texts) :]:
-            read += [(field, "", field.default or 0) for field in slot.fields]
+                waiting += (value,)
+        if self.reusable and len(slot.readings) < _REMEMBERED:
+            slot.readings[text] = bits, waiting
+        return bits, waiting
 
     def _operand(self, field: Field, text: str) -> int | Open:
         kind = field.kind
@@ -141,20 +152,24 @@ class Planner:
         self.reusable = False
         return None if self.is_symbol(text) else number
 
-    def _build(self, form: Form, read: _Read) -> Plan:
-        meaning = form.meaning
+    def _build(self, form: Form, read: list[_Reading]) -> Plan:
+        meaning, word = form.meaning, form.word | form.defaults[len(read)]
+        waiting: tuple[Open, ...] = ()
+        for bits, more in read:
+            word |= bits
+            waiting += more
         if isinstance(meaning, Encoding):
-            return _encode(form.word, meaning.size, read)
-        texts = {field.name: text for field, text, _ in read}
+            size = meaning.size
+            return [Step(word, size, waiting)] if waiting else word.to_bytes(size, "little")
+        texts = {operand.field.name: operand.text for operand in waiting}
         if meaning.choose is None:
             return self._expand(meaning.expansion, texts)
-        register, (field, text, last) = read[0][2], read[-1]
+        register, last = waiting[0].tree, waiting[-1]
         assert isinstance(register, int)
-        if isinstance(last, int):
-            return self.choose(
-                Choice(meaning, texts, register, Open(field, "", last, text)), last, False
-            )
-        return Choice(meaning, texts, register, last)
+        choice = Choice(meaning, texts, register, last)
+        if isinstance(last.tree, int) and not last.operator:
+            return self.choose(choice, last.tree, False)
+        return choice
 
     def _expand(self, expansion: str, texts: dict[str, str]) -> Plan:
         if expansion.startswith(".insn "):
@@ -185,24 +200,31 @@ class UnknownMnemonic(Problem):
     """The assembler adds the hint, since it knows the macros too."""
 
 
-def _encode(word: int, size: int, read: _Read) -> Plan:
-    waiting = []
-    for field, text, value in read:
+class _Unfit(Problem):
+    """An operand of the right kind has a wrong value. No other form is a better guess."""
+
+
+def _bits(field: Field, value: int | Open, text: str) -> int | Open:
+    """The operand in its place in the word, if it is known already."""
+    try:
         if isinstance(value, int):
-            word |= field_bits(field, value, text)
-            continue
-        if value.operator and field.width != (20 if OPERATORS[value.operator].high else 12):
+            return field_bits(field, value, text)
+        operator = value.operator
+        if operator and field.width != (20 if OPERATORS[operator].high else 12):
             hint = "upper parts go with lui and auipc, lower parts with 12-bit immediates"
-            raise Problem(f"%{value.operator} cannot be used in this operand", text, hint)
-        if type(value.tree) is int and value.operator in ("hi", "lo"):
-            word |= field_bits(field, part(value.operator, value.tree), text)
-        else:
-            waiting.append(value)
-    return [Step(word, size, tuple(waiting))] if waiting else word.to_bytes(size, "little")
+            raise Problem(f"%{operator} cannot be used in this operand", text, hint)
+        if isinstance(value.tree, int) and operator in ("hi", "lo"):
+            return field_bits(field, part(operator, value.tree), text)
+    except Problem as problem:
+        raise _Unfit(problem.message, problem.near, problem.hint) from None
+    return value
 
 
 def _expression(text: str) -> tuple[str, Tree]:
     """As in GNU as, an operator applies to all that follows it: %lo(a)+4 is %lo(a+4)."""
+    name, _, inside = text[1:-1].partition("(")
+    if name in OPERATORS and text[0] + text[-1] == "%)" and ")" not in inside:  # the usual case
+        return name, parse(inside)
     found = re.match(r"([\s(]*)%(\w+)", text)
     if not found:
         return "", parse(text)

@@ -46,8 +46,8 @@ class Linked:
     def elf(self) -> bytes:
         from rvemu_asm.elf.executable import write_executable
 
-        self._build.add_line_tables()
         with collector_paused():
+            self._build.add_line_tables()
             return write_executable(self._build.link(self._script), self._name, self._abi)
 
     def stored(self) -> list[Segment]:
@@ -77,8 +77,8 @@ class Linked:
 def object_file(build: Build, abi: str) -> bytes:
     from rvemu_asm.elf.relocatable import write_relocatable
 
-    build.add_line_tables()
     with collector_paused():
+        build.add_line_tables()
         return write_relocatable(build.units[0], abi, build.report)
 
 

@@ -1,6 +1,7 @@
 """rvemu asm: source files to an executable, an object file or a memory image."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from rvemu.machines import MachineSpec
 
 from rvemu.api.instructions import encodings_by_origin, float_abi
 from rvemu.api.program import FORMATS, assemble, build_units
-from rvemu_asm.build import Source
+from rvemu_asm.build import Source, collector_paused
 from rvemu_asm.diagnostics import Diagnostic
 from rvemu_asm.errors import InputError
 from rvemu_asm.outputs import object_file, object_listing
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_machine_options(parser)
 
 
+@collector_paused()
 def run(args: argparse.Namespace) -> int:
     spec = machine_of(args)
     if args.gnu_macros:
@@ -58,6 +60,7 @@ def run(args: argparse.Namespace) -> int:
         write_whole(args.output, data)
         if data.startswith(b"\x7fELF") and not args.object:
             _make_executable(args.output)
+    gc.freeze()  # the process is ending: collecting all this would add a fifth to its time
     return 0
 
 

@@ -163,6 +163,8 @@ _SYSTEM = [
     Pseudo("unimp", "csrrw zero, cycle, zero", "An instruction that is sure to be illegal."),
     Pseudo("fence.tso", ".insn 0x8330000f", "A fence for total store order; it runs as `fence`."),
     Pseudo("pause", ".insn 0x0100000f", "A hint for spin loops; it runs as `fence`."),
+    Pseudo("sret", ".insn 0x10200073", "Illegal here: no machine has supervisor mode."),
+    Pseudo("sfence.vma", ".insn 0x12000073", "Illegal here: no machine has virtual memory."),
     Pseudo("scall", "ecall", "The old name of `ecall`."),
     Pseudo("sbreak", "ebreak", "The old name of `ebreak`."),
     *(
