@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
 from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from rvemu_asm.encoding import Encoding, Field, Operand
 

@@ -11,7 +11,9 @@ _BYTES_SHOWN = 8
 _BLANK = " " * 30
 
 
-def listing(units: Sequence[Unit], places: Mapping[Section, tuple[int, int, Sequence[Chunk]]]) -> str:
+def listing(
+    units: Sequence[Unit], places: Mapping[Section, tuple[int, int, Sequence[Chunk]]]
+) -> str:
     """`places` gives each section's address, and its offset in the chunks that hold its bytes."""
     labels: dict[Section, list[tuple[int, str]]] = {}
     for unit in units:

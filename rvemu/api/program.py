@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from rvemu.api.files import PathLike, write_whole
-from rvemu.machines import DEFAULT_MACHINE, MachineLike, MachineSpec, load_machine
-
 from rvemu.api.instructions import float_abi, instruction_set
+from rvemu.machines import DEFAULT_MACHINE, MachineLike, MachineSpec, load_machine
 from rvemu_asm.diagnostics import AssemblyError, Diagnostic
 from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image, Symbol

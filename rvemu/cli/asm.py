@@ -7,11 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from rvemu.api.files import write_whole
-from rvemu.cli.options import add_machine_options, add_source_options, machine_of, source_options
-from rvemu.machines import MachineSpec
-
 from rvemu.api.instructions import encodings_by_origin, float_abi
 from rvemu.api.program import FORMATS, assemble, build_units
+from rvemu.cli.options import add_machine_options, add_source_options, machine_of, source_options
+from rvemu.machines import MachineSpec
 from rvemu_asm.build import Source, collector_paused
 from rvemu_asm.diagnostics import Diagnostic
 from rvemu_asm.errors import InputError

@@ -3,6 +3,8 @@
 import argparse
 import sys
 
+from rvemu.api.instructions import instruction_set
+from rvemu.api.program import load_contents
 from rvemu.cli.options import (
     add_machine_options,
     add_source_options,
@@ -10,9 +12,6 @@ from rvemu.cli.options import (
     machine_of,
     source_options,
 )
-
-from rvemu.api.instructions import instruction_set
-from rvemu.api.program import load_contents
 from rvemu_asm.disassembler import Disassembler
 from rvemu_asm.image import Span, Symbol
 from rvemu_asm.source import is_elf, read_bytes

@@ -1,4 +1,4 @@
-"""The sample programs: GNU's bytes for those that assemble, the right line for those that do not."""
+"""The sample programs: GNU's bytes for the good ones, the right line for the faulty ones."""
 
 import json
 import re

@@ -27,7 +27,8 @@ void _start(void) {
 }
 """
 CPP = """
-struct Shape { virtual int area() const { return 1; } ~Shape() { ++gone; } static inline int gone; };
+struct Shape { virtual int area() const { return 1; } ~Shape() { ++gone; }
+               static inline int gone; };
 template <int N> struct Square : Shape { int area() const override { return N * N; } };
 inline int &counter() { static int count = 5; return count; }
 int risky(const Shape &shape);

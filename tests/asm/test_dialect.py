@@ -70,7 +70,8 @@ SOURCES = {
         .if 0; .word 9; .elseif 0; .word 10; .else; .word 11; .endif""",
     "characters": r"""li a0, 'a'; li a1, '#'; li a2, ';'; li a3, '\n'; li a4, 'b + 1
         .byte ',', '"', '\\', '\''""",
-    "literals": ".word 010, 0b11, 0B1, 0X1f, 0, 00, 1U, 2UL, [1+2]*3\n.octa 0x1234567890abcdef12, -1",
+    "literals": ".word 010, 0b11, 0B1, 0X1f, 0, 00, 1U, 2UL, [1+2]*3\n"
+    ".octa 0x1234567890abcdef12, -1",
     "redefinition": ".word x\nx = 1\n.word x\nx = x + 1\n.word x\n.set y, .\n.word y",
     "eqv": ".set a, 1\n.eqv f, a * 2\n.word f\n.set a, 5\n.word f\ng == a + 1\n.word g",
     "distances": """
@@ -84,14 +85,15 @@ SOURCES = {
         li a0, SIZE""",
     "org and late sizes": ".data\na: .byte 1\n.org 8, 0xee\n.byte 2\n. = . + 3\n.org a + 32\n"
     ".space N, 7\n.byte 3\n.equ N, 5",
-    "fills": ".data\n.fill 3, 2, 0x1234\n.fill 2, 8, -1\n.fill 2\n.space 3, -1\n.zero 5000\n.byte 1",
+    "fills": ".data\n.fill 3, 2, 0x1234\n.fill 2, 8, -1\n.fill 2\n"
+    ".space 3, -1\n.zero 5000\n.byte 1",
     "wide strings": '.data\n.string16 "ab"\n.string32 "c"\n.ascii "\\e\\v\\8"',
     "alignment": ".data\n.word 1\n.balignl 16, 0x11223344\n.half 1\n.p2alignw 3, 0xabcd\n.text\n"
     "nop\n.half 1\n.balign 16\nnop\n.balign 64,,8\nnop\n.byte 1",
     "subsections": ".text 2\nli a0, 2\n.text 1\nx: li a0, 1\n.balign 16\n.text\nbeqz a0, x\n"
     ".subsection 1\nli a0, 3\n.previous\nli a0, 4",
-    "section stack": ".data\n.word 1\n.pushsection .rodata\n.word 2\n.pushsection .data, 1\n.word 3\n"
-    ".popsection\n.word 4\n.previous\n.word 5\n.popsection\n.word 6",
+    "section stack": ".data\n.word 1\n.pushsection .rodata\n.word 2\n.pushsection .data, 1\n"
+    ".word 3\n.popsection\n.word 4\n.previous\n.word 5\n.popsection\n.word 6",
     "operators in operands": """
         lui a0, %hi(x + 4); addi a0, a0, %lo(x) + 4; lw a1, (%lo(x))(a0); sw a1, %lo(x + 8)(a0)
         li a2, %lo(x); lw a0, (a1); lw a0, (4)(a1); lw a0, 2 * (3 + 1) ( sp )
@@ -116,7 +118,8 @@ SOURCES = {
         present: ret
         .weakref alias, absent
         .word alias""",
-    "chains of far branches": "a: beqz a0, c\nbeqz a0, d\n.skip 4080\nbeqz a0, a\nc: nop\nnop\nd: nop",
+    "chains of far branches": "a: beqz a0, c\nbeqz a0, d\n.skip 4080\nbeqz a0, a\n"
+    "c: nop\nnop\nd: nop",
     "thread-local storage": """
         lui a0, %tprel_hi(b); add a0, a0, tp, %tprel_add(b); lw a1, %tprel_lo(b)(a0)
         sw a1, %tprel_lo(a + 4)(a0)

@@ -125,7 +125,7 @@ def test_disasm_of_an_elf_file_assembles_back(bench, cases, capsys):
 
 def test_disasm_of_a_flat_binary(bench, capsys):
     bench.rvemu("disasm", bench.write("a.bin", bytes.fromhex("8b003e00")), "--base", "0x100")
-    assert capsys.readouterr().out.split()[3:] == ["frep.o", "t3,", "4", "#", "00000100:", "003e008b"]
+    assert " ".join(capsys.readouterr().out.split()[3:]) == "frep.o t3, 4 # 00000100: 003e008b"
 
 
 def test_a_failure_leaves_the_old_output(bench, capsys):

@@ -30,7 +30,8 @@ ODD_TOKENS = [
 SCRIPT = """
 MEMORY { rom (rx) : ORIGIN = 0x1000, LENGTH = 64K  ram : o = 1M, l = 1M }
 ENTRY(_start) x = DEFINED(x) ? x : MAX(1, 2);
-SECTIONS { .text : ALIGN(8) { KEEP(*(SORT(.text*))) . = ALIGN(16); LONG(x) FILL(1) . += 4; } > rom =0x13
+SECTIONS { .text : ALIGN(8) { KEEP(*(SORT(.text*))) . = ALIGN(16); LONG(x) FILL(1)
+  . += 4; } > rom =0x13
   .data (NOLOAD) : { PROVIDE(y = .); *(.data) } > ram AT> rom  z = SIZEOF(.data) + LOADADDR(.text);
   /DISCARD/ : { *(.bss) } ASSERT(1, "m") }
 """
@@ -127,7 +128,7 @@ def test_damaged_elf_files(bench, cases):
 def test_past_a_limit(source, monkeypatch):
     monkeypatch.setattr(limits, "PREPROCESSOR_TOKENS", 10_000)
     monkeypatch.setattr(limits, "EXPANSION_CHARACTERS", 1 << 20)
-    with pytest.raises(rvemu.AssemblyError, match="limit|address space"):
+    with pytest.raises(rvemu.AssemblyError, match=r"limit|address space"):
         rvemu.assemble(source)
 
 

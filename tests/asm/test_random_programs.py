@@ -24,7 +24,8 @@ EXACT = ("fcvt.d.s", "fcvt.d.w", "fcvt.d.wu")  # GNU as takes no rounding mode f
 
 def operand(field, chance):
     if field.kind is Operand.TARGET:
-        return f".{chance.choice([field.low, field.high]) >> field.shift + 2 << field.shift:+}"
+        distance = chance.choice([field.low, field.high]) >> field.shift + 2 << field.shift
+        return f".{max(distance, field.low):+}"
     if field.kind is Operand.NAME:
         return chance.choice(list(field.names))
     if field.kind is Operand.NUMBER:
@@ -137,7 +138,8 @@ def test_strings_and_constants_are_merged_as_gnu_ld_merges_them(shared_bench, se
                 chance.choice([1, 4]),
                 "".join(chance.choices("ab", k=chance.randint(0, 6))),
             )
-            string = f'.rodata.str1.{size}, "aMS", @progbits, 1; .balign {size}; .L{number}: .string "{text}"'
+            string = f'.rodata.str1.{size}, "aMS", @progbits, 1; .balign {size}; '
+            string += f'.L{number}: .string "{text}"'
             constant = (
                 f'.srodata.cst4, "aM", @progbits, 4; .balign 4; .L{number}: .word {len(text)}'
             )
