@@ -10,7 +10,7 @@ from rvemu_asm.instruction_set import InstructionSet
 
 # A core may be built without these, and programs issue them to find out.
 _ALWAYS_ASSEMBLED = ("fdiv.", "fsqrt.", "vfdiv.", "vfsqrt.")
-_STANDARD = ("i", "m", "a", "f", "d", "c", "fdiv", "ddiv", "system", "zicsr", "zifencei")
+_STANDARD = ("i", "m", "a", "f", "d", "c", "fdiv", "ddiv", "dmem", "system", "zicsr", "zifencei")
 _RV64_ONLY = (
     r"ld|sd|lwu|(add|sub|neg|mul|divu?|remu?|addi|s[lr][la]i?)w|sext\.w|zext\.w|fmv\.(x\.d|d\.x)"
     r"|fcvt\.(lu?\.\w|\w\.lu?)|(lr|sc|amo[a-z]+)\.d(\.\w+)?"

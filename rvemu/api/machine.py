@@ -172,13 +172,14 @@ class Machine:
         done = instructions_executed(system)
         last = math.inf if max_instructions is None else done + max_instructions
         # A hart runs at most two instructions in a cycle: the core's and the FPU's.
-        per_unit = 2 * len(engine.harts) if self.timed else 1
-        longest = max(_TIMED_SLICE // len(engine.harts), 1024) if self.timed else _UNTIMED_SLICE
+        by_cycles = self.timed and not engine.run_ahead
+        per_unit = 2 * len(engine.harts) if by_cycles else 1
+        longest = max(_TIMED_SLICE // len(engine.harts), 1024) if by_cycles else _UNTIMED_SLICE
         while system.stop == Stop.NONE:
             if done >= last:
                 message = f"stopped at the limit of {max_instructions} instructions"
                 raise LimitReached(describe_hang(engine, self._image, message), self._result())
-            self._advance(int(min(longest, max((last - done) / per_unit, 1))))
+            self._advance(int(min(longest, max((last - done) / per_unit, 1))), engine.run_ahead)
             done = instructions_executed(system)
             if progress:
                 progress(done)
@@ -194,11 +195,11 @@ class Machine:
             self._observers.pause()
         return None if system.stop == Stop.NONE else self._ending()
 
-    def _advance(self, amount: int) -> None:
+    def _advance(self, amount: int, loop: Callable[[int], None] | None = None) -> None:
         if self._image is _NO_PROGRAM:
             raise InputError("load a program before running the machine")
         started = time.perf_counter()
-        self._engine.advance(amount)
+        (loop or self._engine.advance)(amount)
         self._observers.drain()
         self._seconds += time.perf_counter() - started
         if self._raised:
@@ -226,6 +227,7 @@ class Machine:
             stdout=self._host.output.decode(errors="replace"),
             warnings=tuple(describe_problem(engine, self._image, w, "warning") for w in warnings),
             harts=tuple(hart_statistics(engine, hart) for hart in engine.harts),
+            units={name: figures() for name, figures in engine.unit_statistics.items()},
         )
 
 

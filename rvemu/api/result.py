@@ -16,6 +16,7 @@ class Result(NamedTuple):
     stdout: str
     warnings: tuple[str, ...]
     harts: tuple[HartStatistics, ...]
+    units: dict[str, Any]  # figures of the units that harts share; see each machine's page
 
     @property
     def flops(self) -> int | None:

@@ -50,6 +50,15 @@ class What(IntEnum):
     TRANSFER_ROW = 16  # source, destination, bytes
     TRANSFER_END = 17  # serial number
     TRANSFER_STATUS = 18  # selector, value as it was read, transfers that had ended
+    # Bulk-synchronous tiles. An exchange is EXCHANGE, every PUT_READ, every PUT_WRITE, and then
+    # every SYNC_RELEASE. The hart of a put's events is the one that queued it.
+    SYNC_ARRIVAL = 53  # superstep
+    SYNC_RELEASE = 54  # superstep
+    EXCHANGE = 55  # superstep, puts, cycles
+    PUT = 56  # tile, bytes per run, runs
+    PUT_READ = 57  # address, bytes
+    PUT_WRITE = 58  # address, bytes, tile
+    LOCAL_COPY = 59  # source, destination, bytes
 
 
 ORDINARY_KINDS = frozenset(What) - {What.RETIRE, What.RAISE, What.SPEND}

@@ -3,6 +3,7 @@
 from typing import Final
 
 from rvemu.engine import barrier, spin
+from rvemu.engine.bsp import sync
 from rvemu.engine.code import index_slot
 from rvemu.engine.csr import fpu_is_on
 from rvemu.engine.execute import execute
@@ -57,6 +58,8 @@ def step(hart: Hart) -> bool:
     if hart.sleep == Wait.BARRIER and barrier.all_have_arrived(hart.cluster):
         barrier.release(hart.cluster)
         hart.system.changes += 1
+    if hart.sleep != Wait.NOTHING and hart.system.has_exchange:
+        sync.worker_stopped(hart.system)
     return True
 
 

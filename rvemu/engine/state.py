@@ -10,6 +10,8 @@ from rvemu.engine.subset import HostFunction, Ref, Span, record, u8, u32, u64
 from rvemu.engine.waits import Wait
 
 if TYPE_CHECKING:
+    from rvemu.engine.bsp.costs import Supersteps
+    from rvemu.engine.bsp.exchange import Exchange
     from rvemu.engine.code import Code
     from rvemu.engine.events import EventLog
     from rvemu.engine.snitch.dma import Dma
@@ -182,6 +184,9 @@ class System:
     caller: u32
     stop: Stop
     halted: u32  # harts
+    has_exchange: bool
+    exchange: Ref["Exchange"]
+    supersteps: Ref["Supersteps"]
     fault: Problem
     warnings: Span[Problem]
     warning_count: u32

@@ -11,3 +11,6 @@ define_conversion(D, DOUBLE, SINGLE)
 
 DDIV = Extension("ddiv", "Double-precision division and square root")
 define_division(DDIV, DOUBLE)
+
+DMEM = Extension("dmem", "fld and fsd alone, for 64-bit registers that hold no doubles")
+DMEM.ops += [op for op in D.ops if op.width]

@@ -16,5 +16,8 @@ def _discover() -> dict[str, Extension]:
 
 EXTENSIONS = _discover()
 OPS: tuple[Op, ...] = tuple(
-    op for extension in EXTENSIONS.values() for op in (*extension.ops, *extension.special_cases)
+    op
+    for extension in EXTENSIONS.values()
+    for op in (*extension.ops, *extension.special_cases)
+    if op.extension == extension.name  # the rest are borrowed
 )

@@ -1,5 +1,6 @@
 """From a machine's description to the state that the engine runs on."""
 
+from collections.abc import Callable
 from functools import partial
 
 from rvemu.engine.arena import Arena
@@ -33,6 +34,8 @@ class Engine:
         self.spec, self.timed, self.arena = spec, timed, Arena()
         self.roles = spec.roles
         self.model: object = None  # the timing model's own state, if it leaves it here
+        self.run_ahead: Loop | None = None  # a timed loop that goes by instructions, if any
+        self.unit_statistics: dict[str, Callable[[], object]] = {}  # for `Result.units`
         system = self.system = self.arena.new(System)
         system.clusters = self.arena.span(Cluster, spec.clusters.count)
         system.harts = self.arena.span(Hart, spec.clusters.count * len(self.roles))

@@ -138,6 +138,18 @@ class InstructionCaches(Table, frozen=True):
         )
 
 
+class Bsp(Table, frozen=True):
+    """What the timing model `bsp` charges."""
+
+    slot_cycles: Annotated[int, Meta(ge=1, le=64)] = 6
+    half_store_slots: Annotated[int, Meta(ge=1, le=64)] = 3
+    copy_slots: Annotated[int, Meta(ge=1, le=10_000)] = 6
+    copy_bytes_per_slot: Annotated[int, Meta(ge=1, le=1 << 16)] = 8
+    sync_cycles: Annotated[int, Meta(ge=0, le=1 << 20)] = 100
+    exchange_cycles: Annotated[int, Meta(ge=0, le=1 << 20)] = 100
+    exchange_bytes_per_cycle: Annotated[float, Meta(ge=0.01, le=1 << 16)] = 2.8
+
+
 class Timing(Table, frozen=True):
     model: str
     clock_mhz: Annotated[float, Meta(gt=0)] = 1000.0
@@ -160,6 +172,7 @@ class MachineSpec(Table, frozen=True, kw_only=True):
     fpu: Fpu = field(default_factory=Fpu)
     sequencer: Sequencer = field(default_factory=Sequencer)
     streams: Streams = field(default_factory=Streams)
+    bsp: Bsp = field(default_factory=Bsp)
     dma: Dma = field(default_factory=Dma)
     icache: InstructionCaches = field(default_factory=InstructionCaches)
 

@@ -1,0 +1,1 @@
+"""Bulk-synchronous tiles: the exchange between their memories, the sync, and their timing."""
