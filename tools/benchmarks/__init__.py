@@ -1,0 +1,121 @@
+"""The benchmarks, found by name. Each module has `measure(bench: Bench) -> Iterator[Row]`."""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import rvemu
+
+GUESTS = Path(__file__).parents[1] / "guests"
+RVEMU = (sys.executable, "-m", "rvemu")
+
+Command = Sequence[str | Path]
+
+
+class Missing(Exception):
+    """A peer is not installed."""
+
+
+class Row(NamedTuple):
+    what: str
+    ours: str  # with its unit
+    peer: str  # named, with its unit
+    ratio: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def __str__(self) -> str:
+        goal = ""
+        if self.at_least is not None:
+            goal = f"at least {self.at_least:g}" + " (missed)" * (self.ratio < self.at_least)
+        if self.at_most is not None:
+            goal = f"at most {self.at_most:g}" + " (missed)" * (self.ratio > self.at_most)
+        return f"| {self.what} | {self.ours} | {self.peer} | {self.ratio:.3g} | {goal} |"
+
+
+class Guest(NamedTuple):
+    name: str
+    instructions: int  # in one iteration
+    iterations: int  # about a fifth of a second at a billion instructions a second
+
+
+BOX27 = Guest("box27", 104_468, 2000)
+
+
+class Bench:
+    """What the benchmarks share: a scratch folder, clocks and peers."""
+
+    def __init__(self, folder: Path, repeats: int) -> None:
+        self.folder, self.repeats = folder, repeats
+
+    def best(self, measure: Callable[[], float]) -> float:
+        return min(measure() for _ in range(self.repeats))
+
+    def seconds(self, work: Callable[[], object]) -> float:
+        """The CPU time of a call."""
+
+        def once() -> float:
+            started = time.process_time()
+            work()
+            return time.process_time() - started
+
+        return self.best(once)
+
+    def process_seconds(self, command: Command, status: int | None = 0) -> float:
+        """The CPU time of a whole process, which must end with `status` if that is given."""
+
+        def once() -> float:
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            done = subprocess.run(command, capture_output=True, check=False)
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            if status not in (None, done.returncode):
+                raise RuntimeError(f"{command} ended with {done.returncode}: {done.stderr!r}")
+            return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+        return self.best(once)
+
+    @staticmethod
+    def tool(name: str) -> str:
+        places = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
+        if found := shutil.which(name, path=places):
+            return found
+        raise Missing(f"{name} is not installed")
+
+    @cached_property
+    def spike(self) -> Command:
+        self.tool("dtc")  # Spike runs it
+        return self.tool("spike"), "--isa=rv32imafd"
+
+    def guest_elf(self, name: str, iterations: int, tohost: bool = True) -> Path:
+        """Spike needs `tohost`, and QEMU's user mode needs it left out."""
+        path = self.folder / f"{name}-{iterations}-{tohost}.elf"
+        defines = {"ITER": iterations} | ({"TOHOST": 1} if tohost else {})
+        rvemu.assemble(GUESTS / f"{name}.S", "rv32", defines=defines).save(path)
+        path.chmod(0o755)
+        return path
+
+    def guest_rate(self, command: Command, guest: Guest, tohost: bool = True) -> float:
+        """Instructions a second. A run of one iteration is taken off, and start-up with it."""
+        times = []
+        for iterations in (1, 1 + guest.iterations):
+            elf = self.guest_elf(guest.name, iterations, tohost)
+            machine = rvemu.Machine("rv32")
+            machine.load(rvemu.load(elf))
+            times.append(self.process_seconds([*command, elf], machine.run().exit_code))
+        return guest.instructions * guest.iterations / (times[1] - times[0])
+
+    @cached_property
+    def spike_on_box27(self) -> float:
+        """The yardstick for machines that no peer runs, in instructions a second."""
+        return self.guest_rate(self.spike, BOX27._replace(iterations=300))
+
+
+def millions(rate: float, unit: str = "instructions") -> str:
+    return f"{rate / 1e6:.{0 if rate >= 1e8 else 1 if rate >= 1e7 else 2}f} M {unit}/s"
