@@ -1,0 +1,79 @@
+"""The manual's examples, run in order, each page in an empty folder.
+
+A block with title="name" is written to that file. A python block is executed. In a console block,
+a `$ ` line is run, and must end with status 0 or with the one in its `# exit N`; each line under
+it must occur in its output, with `...` standing for anything.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.M | re.S)
+RUNNABLE = re.compile(r"^```(python|console)$", re.M)
+
+
+def squeezed(text):
+    return " ".join(text.split())
+
+
+def run_command(command, expected, environment):
+    done = subprocess.run(
+        ["bash", "-c", command],
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=300,
+    )
+    status = re.search(r"# exit (\d+)$", command)
+    assert done.returncode == (int(status[1]) if status else 0), f"{command}\n{done.stdout}"
+    for line in expected:
+        pattern = ".*".join(re.escape(part.strip()) for part in squeezed(line).split("..."))
+        assert re.search(pattern, squeezed(done.stdout)), f"{command}\n{done.stdout}\nlacks {line}"
+
+
+@pytest.fixture
+def environment(tmp_path_factory):
+    """One in which `rvemu` and `python` are those under test."""
+    folder = tmp_path_factory.mktemp("bin")
+    for name, arguments in (("rvemu", "-m rvemu"), ("python", "")):
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
+        (folder / name).chmod(0o755)
+    return os.environ | {
+        "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "asm")]),
+        "COLUMNS": "120",
+    }
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if RUNNABLE.search(page.read_text())], ids=lambda p: p.stem
+)
+def test_the_examples_run(page, tmp_path, monkeypatch, environment):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for number, (language, title, body) in enumerate(BLOCK.findall(page.read_text())):
+        if title:
+            Path(title).write_text(body)
+        elif language == "python":
+            source = tmp_path / f"example_{number}.py"  # on disk, for tracebacks and `inspect`
+            source.write_text(body)
+            exec(compile(body, source, "exec"), names)
+        elif language == "console":
+            for session in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.M)[1:]:
+                command, *expected = session.splitlines()
+                run_command(command, expected, environment)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
