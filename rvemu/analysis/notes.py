@@ -16,6 +16,8 @@ NOTES: dict[What, str] = {
     What.RETIRE: "",
     What.RAISE: "",
     What.SPEND: "",
+    What.COUNT: "",
+    What.BREAK: "",
     What.ISSUE: "iteration {b}",  # only within a hardware loop
     What.OFFLOAD: "handed over",
     What.WRITE_X: "{a:x} = {b:word}",

@@ -30,6 +30,9 @@ class What(IntEnum):
     RETIRE = 63  # the next pc; the integer core is done with the instruction
     RAISE = 62  # the FP flags that an instruction raises, all those that have accrued
     SPEND = 61  # a Wait, its first cycle, its length: how the core or the FPU has spent a stretch
+    # These two are never logged. To want one is to have the engine call the observer itself.
+    COUNT = 60  # observers/profile.py
+    BREAK = 52  # observers/breaks.py
 
     ISSUE = 0  # word; iteration + 1 within a hardware loop, else 0; that loop's pc
     OFFLOAD = 1  # word
@@ -61,7 +64,7 @@ class What(IntEnum):
     LOCAL_COPY = 59  # source, destination, bytes
 
 
-ORDINARY_KINDS = frozenset(What) - {What.RETIRE, What.RAISE, What.SPEND}
+ORDINARY_KINDS = frozenset(What) - {What.RETIRE, What.RAISE, What.SPEND, What.COUNT, What.BREAK}
 
 
 @record

@@ -6,9 +6,10 @@ from rvemu.engine.chain import HANDLERS, leave_to_step, run_on, run_round
 from rvemu.engine.code import Code, forget, guess_block, index_slot
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
-from rvemu.engine.events import Agent, What, observe
+from rvemu.engine.events import Agent, What, observe, wants
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate, mark
+from rvemu.engine.observers.breaks import is_breakpoint
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import following, inline, outline, peek, u16, u32, u64, unlikely
 from rvemu.engine.tally import sum_block
@@ -63,6 +64,8 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
         insn = code.insns[code.used]
         _decode_at(hart, pc, insn)
         insn.run = HANDLERS[insn.op] if insn.kind < Kind.ILLEGAL else leave_to_step
+        if wants(hart, What.BREAK) and is_breakpoint(system.breaks, pc):
+            insn.run = leave_to_step
         _append(code, insn, pc, position)
         pc = u32(pc + insn.length)
         if insn.kind == Kind.JUMP or insn.kind >= Kind.ILLEGAL or pc == system.loaded_code_end:

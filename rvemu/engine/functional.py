@@ -6,11 +6,14 @@ from rvemu.engine import barrier, spin
 from rvemu.engine.bsp import sync
 from rvemu.engine.code import index_slot
 from rvemu.engine.csr import fpu_is_on
+from rvemu.engine.events import What, wants
 from rvemu.engine.execute import execute
 from rvemu.engine.fetch import LONGEST_BLOCK, block_at, fetch, use_own_code
 from rvemu.engine.insn import ALWAYS, FPU_IS_BUSY, FRM_IS_UNUSUAL, Kind
 from rvemu.engine.loops import go_round
 from rvemu.engine.native import entry
+from rvemu.engine.observers.block_profile import account_block
+from rvemu.engine.observers.breaks import must_stop
 from rvemu.engine.snitch import dma, untimed
 from rvemu.engine.state import Hart, Stop, System
 from rvemu.engine.subset import i64, inline, u32, u64
@@ -83,6 +86,8 @@ def _chain_by_blocks(hart: Hart, allowance: i64) -> None:
         block = block_at(hart, hart.pc)
         first = code.index[index_slot(hart.pc)]
         length = u32(-block.run(hart, block, 0))
+        if wants(hart, What.COUNT):
+            account_block(hart, first, length)
         credit(hart, code.tallies[first + length])
         hart.retired += length
 
@@ -104,6 +109,8 @@ def advance(hart: Hart, budget: u32) -> u64:
             _chain(hart, i64(min(left - LONGEST_BLOCK, LONGEST_CHAIN)))
             if not hart.must_step:
                 continue
+        if wants(hart, What.BREAK) and must_stop(hart):
+            break
         before = hart.retired
         if not step(hart):
             break

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rvemu.engine.bsp.exchange import Exchange
     from rvemu.engine.code import Code
     from rvemu.engine.events import EventLog
+    from rvemu.engine.observers.breaks import Breaks
+    from rvemu.engine.observers.profile import HartProfile
     from rvemu.engine.snitch.dma import Dma
     from rvemu.engine.snitch.peripherals import Peripherals
     from rvemu.engine.snitch.subsystem import Subsystem
@@ -131,6 +133,7 @@ class Hart:
     arrays: Ref["Arrays"]
     sections: Ref["Sections"]
     spin: Ref["Spin"]
+    profile: Ref["HartProfile"]
     rules: Rules
     csrs: Csrs
     loops: HardwareLoops
@@ -191,6 +194,7 @@ class System:
     warnings: Span[Problem]
     warning_count: u32
     events: Ref["EventLog"]
+    breaks: Ref["Breaks"]
     changes: u64  # counts what a polling loop might be waiting for
     bulk_work: u64  # done outside instructions since the host last called, in their worth
     turn: u32  # the hart that runs next, untimed

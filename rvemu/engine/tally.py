@@ -6,6 +6,7 @@ its block, and a hart that is counted runs one block at a time and adds the sums
 
 from rvemu.engine.code import Code
 from rvemu.engine.insn import Insn, Kind, Unit
+from rvemu.engine.observers.profile import account_instruction, is_accounted
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, record, reset, u8, u16, u32, unlikely
 from rvemu.engine.timed.clocks import issue
@@ -83,6 +84,8 @@ def count_instruction(hart: Hart, insn: Insn) -> None:
         scratch = hart.code.tallies[0]  # no block starts there
         reset(scratch)
         _add(scratch, hart.code, insn)
+        if is_accounted(hart):
+            account_instruction(hart, insn.pc, scratch.fp_issues != 0, scratch.extra_slots)
         credit(hart, scratch)
 
 

@@ -10,7 +10,7 @@ from rvemu.engine.functional import MOST_BULK_WORK, executed, take_turn
 from rvemu.engine.native import entry
 from rvemu.engine.state import Hart, Stop, System
 from rvemu.engine.subset import record, u32, u64
-from rvemu.engine.timed.clocks import issue, wait_until
+from rvemu.engine.timed.clocks import spend, wait_until
 from rvemu.engine.waits import Wait
 
 LONGEST_RUN: Final = 1 << 14  # of one worker, in slots, before the others of its tile have a turn
@@ -72,7 +72,9 @@ def _take_turn(hart: Hart, sweep: Sweep, budget: u32) -> tuple[u64, bool]:
     slots = u64(sweep.horizon - hart.now + hart.slot_cycles - 1) // hart.slot_cycles
     before, changes = executed(hart), hart.system.changes
     done, progressed = take_turn(hart, min(slots, budget, LONGEST_RUN))
-    issue(hart, u64(done - (executed(hart) - before)), 0, 0)  # a trap takes a slot too
+    traps = u64(done - (executed(hart) - before))
+    if traps:
+        spend(hart, Wait.NOTHING, u64(traps * hart.slot_cycles))  # each takes a slot too
     return done, progressed or hart.system.changes != changes
 
 

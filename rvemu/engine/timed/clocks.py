@@ -4,6 +4,7 @@ A model sets `Hart.slot_cycles`. From then on each instruction moves `Hart.now` 
 the fast loop too, and the model moves it for every wait. Both keep the hart's sections whole.
 """
 
+from rvemu.engine.observers.profile import account_wait, is_accounted
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, u64
 from rvemu.engine.waits import Wait
@@ -12,6 +13,8 @@ from rvemu.engine.waits import Wait
 @inline
 def spend(hart: Hart, cause: Wait, cycles: u64) -> None:
     """Let cycles pass in which the FPU has nothing to do."""
+    if is_accounted(hart):
+        account_wait(hart, cause, cycles)
     section = hart.sections.current
     section.core_cycles[cause] += cycles
     section.fpu_cycles[Wait.NO_WORK] += cycles

@@ -5,6 +5,7 @@ from typing import Final
 from rvemu.engine.execute import write_f
 from rvemu.engine.fetch import fetch
 from rvemu.engine.insn import Kind, Unit
+from rvemu.engine.observers.profile import account, is_accounted
 from rvemu.engine.queue import is_full, pop
 from rvemu.engine.snitch.joint import advance_joint, is_joined
 from rvemu.engine.snitch.streams import STREAMS
@@ -18,6 +19,7 @@ from rvemu.engine.timed.banks import PORTS_PER_CORE, Bank
 from rvemu.engine.timed.core_port import has_answer_for
 from rvemu.engine.timed.multiplier import take_offer
 from rvemu.engine.timed.pipelines import NO_PIPELINE
+from rvemu.engine.timed.profiling import note_core_grant, note_stream_grant
 from rvemu.engine.timed.records import TimedCluster, TimedCore
 from rvemu.engine.traps import interrupt_is_pending, take_interrupt
 from rvemu.engine.waits import Wait
@@ -70,6 +72,8 @@ def _count_cycle(core: TimedCore, core_wait: Wait, fpu_wait: Wait) -> None:
     section = core.sections.current
     section.core_cycles[core_wait] += 1
     section.fpu_cycles[fpu_wait] += 1
+    if is_accounted(core.hart):
+        account(core.hart, core.hart.cluster.now, 1, core_wait, fpu_wait)
 
 
 @inline
@@ -100,11 +104,13 @@ def grant(core: TimedCore, port: u32, bank: Bank, now: u64) -> None:
     if port == 0:
         served_of_two(core.first_port)
         if core.first_port.winner == CORE_SIDE:
+            note_core_grant(core, now)
             lsu.grant(core.hart, core.units)
             if core.units.chosen.insn.kind == Kind.ATOMIC:
                 banks.start_atomic(bank, now)
             return
     streams = core.subsystem.streams
+    note_stream_grant(core, port, now)
     lanes.grant(core.hart, streams, streams.lanes[port], core.lanes[port], now)
 
 

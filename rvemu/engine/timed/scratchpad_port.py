@@ -2,9 +2,11 @@
 
 from typing import Annotated, Final
 
+from rvemu.engine.events import What, wants
+from rvemu.engine.observers.bank_profile import note_beat
 from rvemu.engine.subset import inline, record, u32, u64
 from rvemu.engine.timed.arbiter import Pair, choose_of_two, served_of_two
-from rvemu.engine.timed.banks import Banks, give_to_dma
+from rvemu.engine.timed.banks import BANKS_PER_BEAT, Banks, give_to_dma
 from rvemu.engine.timed.beats import Channels, Fifo, has_head, head, is_last, pass_on, put, take
 from rvemu.engine.timed.dma_engine import DmaEngine, next_read_beat, read_beat, write_beat
 
@@ -65,5 +67,7 @@ def step(
         side = reader if reads else writer
         address = read_beat(engine, side.beat) if reads else write_beat(engine, side.beat)
         give_to_dma(banks, address, now)
+        if wants(engine.dma.hart, What.COUNT):
+            note_beat(engine.dma.hart, address, BANKS_PER_BEAT, now)
         put(side.answers, side.beat, now)
         side.beat = 0

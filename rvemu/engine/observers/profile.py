@@ -1,0 +1,210 @@
+"""Cycles by instruction and by time. The timing models report each cycle here, once.
+
+A profile is counted in place, since logging every cycle would cost more than modelling it.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Final
+
+from rvemu.engine.events import Agent, What, observe, wants
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import Ref, Span, cold, inline, outline, record, reset, u32, u64, unlikely
+from rvemu.engine.waits import Wait
+
+if TYPE_CHECKING:
+    from rvemu.engine.observers.bank_profile import BankLog
+    from rvemu.engine.observers.block_profile import Exit
+
+BUCKETS: Final = 512
+MOST_ROWS: Final = 1 << 16
+INDEX_SLOTS: Final = 2 * MOST_ROWS
+CAUSES: Final = len(Wait)
+
+_ACCOUNTS: Final = 1 << What.SPEND | 1 << What.COUNT
+_SLEEPS: Final = (Wait.BARRIER, Wait.INTERRUPT, Wait.FINISHED, Wait.SYNC, Wait.EXCHANGE)
+
+
+@record
+class Row:
+    """One instruction's cycles, by cause. A cycle is in `core`, and in one of the other two."""
+
+    pc: u32
+    core: Annotated[list[u64], CAUSES]
+    fpu: Annotated[list[u64], CAUSES]
+    alone: Annotated[list[u64], CAUSES]  # the core's, while the FPU had no work
+
+
+@record
+class Rows:
+    """Those of the harts of one role."""
+
+    index: Span[u32]  # a hash table, by address
+    all: Span[Row]  # the first is at no address, and takes whatever does not fit
+    used: u32
+    exits: Span["Exit"]
+
+
+@record
+class Bucket:
+    core: Annotated[list[u64], CAUSES]
+    fpu: Annotated[list[u64], CAUSES]
+
+
+@record
+class Heat:
+    accesses: u64
+    lost: u64
+
+
+@record
+class Buckets:
+    """Counts over time. When the run outgrows them, neighbours merge."""
+
+    shift: u32
+    harts: Span[Bucket]  # BUCKETS for each hart that is drawn
+    banks: Span[Heat]  # and for each bank
+
+
+@record
+class HartProfile:
+    rows: Ref[Rows]
+    time: Ref[Buckets]
+    buckets: Span[Bucket]  # its own; none, if it is not drawn
+    banks: Ref["BankLog"]
+    is_chosen: bool
+    is_followed: bool  # the order of its streams' visits is kept
+
+
+@inline
+def is_accounted(hart: Hart) -> bool:
+    return unlikely(hart.wanted & _ACCOUNTS != 0)
+
+
+@inline
+def row_number(rows: Rows, pc: u32) -> u32:
+    number = rows.index[pc >> 1 & INDEX_SLOTS - 1]
+    return _search(rows, pc) if unlikely(rows.all[number].pc != pc) else number
+
+
+@cold
+def _search(rows: Rows, pc: u32) -> u32:
+    slot: u32 = pc >> 1 & INDEX_SLOTS - 1
+    while rows.index[slot]:
+        if rows.all[rows.index[slot]].pc == pc:
+            return rows.index[slot]
+        slot = slot + 1 & INDEX_SLOTS - 1
+    if rows.used == len(rows.all):
+        return 0
+    rows.index[slot], rows.all[rows.used].pc = rows.used, pc
+    rows.used += 1
+    return rows.index[slot]
+
+
+@inline
+def bucket_number(time: Buckets, cycle: u64) -> u32:
+    while unlikely(cycle >> (time.shift & 63) >= BUCKETS):
+        _merge(time)
+    return u32(cycle >> (time.shift & 63))
+
+
+@cold
+def _merge(time: Buckets) -> None:
+    time.shift += 1
+    for number in range(len(time.harts)):
+        place = number % BUCKETS
+        if place:
+            source, target = time.harts[number], time.harts[u64(number - place + place // 2)]
+            for cause in range(CAUSES):
+                target.core[cause] += source.core[cause]
+                target.fpu[cause] += source.fpu[cause]
+            reset(source)
+    for at in range(len(time.banks)):
+        step = at % BUCKETS
+        if step:
+            heat, merged = time.banks[at], time.banks[u64(at - step + step // 2)]
+            merged.accesses += heat.accesses
+            merged.lost += heat.lost
+            reset(heat)
+
+
+@inline
+def _draw(profile: HartProfile, start: u64, cycles: u64, core: Wait, fpu: Wait) -> None:
+    time, end = profile.time, u64(start + cycles)
+    at: u64 = start
+    while at < end and len(profile.buckets):
+        number = bucket_number(time, at)
+        bucket, stop = profile.buckets[number], min(end, number + 1 << (time.shift & 63))
+        bucket.core[core] += stop - at
+        bucket.fpu[fpu] += stop - at
+        at = u64(stop)
+
+
+@outline
+def account(hart: Hart, start: u64, cycles: u64, core: Wait, fpu: Wait) -> None:
+    """For a decoupled core, whose own instruction is at `wait_pc`."""
+    core_pc = hart.wait_pc
+    has_work = fpu != Wait.NO_WORK and fpu != Wait.LOOP_BODY
+    at = hart.subsystem.fpu_wait_pc if has_work else core_pc
+    if wants(hart, What.SPEND):
+        observe(hart, Agent.CORE, What.SPEND, core_pc, core, start, cycles)
+        observe(hart, Agent.FPU, What.SPEND, at, fpu, start, cycles)
+    if hart.wanted >> What.COUNT & 1:
+        profile = hart.profile
+        rows = profile.rows
+        row = rows.all[row_number(rows, core_pc)]
+        row.core[core] += cycles
+        if fpu == Wait.NO_WORK:
+            row.alone[core] += cycles
+        else:
+            rows.all[row_number(rows, at)].fpu[fpu] += cycles
+        _draw(profile, start, cycles, core, fpu)
+
+
+# Harts that keep their own time report before their clocks move.
+
+
+@inline
+def charge_issue(row: Row, is_float: bool, cycles: u64, extra_cycles: u64) -> None:
+    row.core[Wait.NOTHING] += cycles
+    row.core[Wait.EXTRA_SLOTS] += extra_cycles
+    row.alone[Wait.EXTRA_SLOTS] += extra_cycles
+    if is_float:
+        row.fpu[Wait.NOTHING] += cycles
+    else:
+        row.alone[Wait.NOTHING] += cycles
+
+
+@inline
+def draw_issues(hart: Hart, instructions: u32, floats: u32, extra_slots: u32) -> None:
+    """Within so short a stretch, the order does not matter."""
+    profile, slot = hart.profile, hart.slot_cycles
+    if len(profile.buckets):
+        floating, all_issues = u64(slot * floats), u64(slot * instructions)
+        integer = u64(all_issues - floating)
+        _draw(profile, hart.now, integer, Wait.NOTHING, Wait.NO_WORK)
+        _draw(profile, u64(hart.now + integer), floating, Wait.NOTHING, Wait.NOTHING)
+        after = u64(hart.now + all_issues)
+        _draw(profile, after, slot * extra_slots, Wait.EXTRA_SLOTS, Wait.NO_WORK)
+
+
+@outline
+def account_instruction(hart: Hart, pc: u32, is_float: bool, extra_slots: u32) -> None:
+    slot = hart.slot_cycles
+    observe(hart, Agent.CORE, What.SPEND, pc, Wait.NOTHING, hart.now, u64(slot * (1 + extra_slots)))
+    if wants(hart, What.COUNT):
+        rows = hart.profile.rows
+        charge_issue(rows.all[row_number(rows, pc)], is_float, slot, slot * extra_slots)
+        draw_issues(hart, 1, int(is_float), extra_slots)
+
+
+@outline
+def account_wait(hart: Hart, cause: Wait, cycles: u64) -> None:
+    """The instruction that put a hart to sleep has retired, so its pc has moved on."""
+    has_slept = hart.sleep != Wait.NOTHING or cause in _SLEEPS
+    pc = hart.wait_pc if has_slept and hart.wait == Wait.NOTHING else hart.pc
+    observe(hart, Agent.CORE, What.SPEND, pc, cause, hart.now, cycles)
+    if wants(hart, What.COUNT):
+        rows = hart.profile.rows
+        row = rows.all[row_number(rows, pc)]
+        row.core[cause] += cycles
+        row.alone[cause] += cycles
+        _draw(hart.profile, hart.now, cycles, cause, Wait.NO_WORK)
