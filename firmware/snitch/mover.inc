@@ -10,7 +10,10 @@
 
 .equ NO_TILE, -1                        # like any number from TILES up, taken as unsigned
 .equ GRID_BORDER, BELOW_Z * GRID_PLANE + BELOW_Y * GRID_ROW + BELOW_X * 8
-.equ TILE_BORDER, BELOW_Z * PLANE + BELOW_Y * ROW + BELOW_X * 8
+
+.equ NO_HALO, 0                         # what HALO_NAME may be
+.equ WHOLE_HALO, 1
+.equ FACES_ONLY, 2
 
 .macro mover_program grid
     la      s3, grid_\grid
@@ -94,9 +97,9 @@ stop:
   .endif
 .endm
 
-# Find tile a0: its offset in a grid (t2), its size in x, y and z (t3, t4, t5) and its shape (t6).
+# Find tile a0: its first cell's offset in a grid (t2), its size in x, y and z (t3-t5), its shape (t6).
 .macro locate_tile last_x, last_y
-    li      t2, 0
+    li      t2, GRID_BORDER
     li      t6, 0
     locate_along t3, TILES_X, TILE_X, \last_x, 8, 1
     locate_along t4, TILES_Y, TILE_Y, \last_y, GRID_ROW, 2
@@ -130,24 +133,70 @@ stop:
     li      a6, \to_plane
 .endm
 
-# Fetch the located tile of one array, with a halo (1) or without (0).
-.macro fetch_array array, from, halo
-    add     a0, \from, t2
-    add_constant a0, a0, GRID_BORDER * (1 - \halo)
-    add_constant a1, s0, AT_\array - TILE_BORDER * \halo
-    add_constant a2, t3, (BELOW_X + ABOVE_X) * \halo
-    add_constant a3, t4, (BELOW_Y + ABOVE_Y) * \halo
-    add_constant a4, t5, (BELOW_Z + ABOVE_Z) * \halo
+# Fetch the located tile of one array, with as much of its halo as the kernel reads.
+.macro fetch_array array, from
+  .if HALO_\array == NO_HALO
+    aim     \array, \from
     jal     s11, copy_box
+  .elseif HALO_\array == WHOLE_HALO
+    aim     \array, \from
+    widen   a2, BELOW_X, ABOVE_X, 8, 8
+    widen   a3, BELOW_Y, ABOVE_Y, GRID_ROW, ROW
+    widen   a4, BELOW_Z, ABOVE_Z, GRID_PLANE, PLANE
+    jal     s11, copy_box
+  .else                                 # a star reads no edges or corners, which are most of a halo
+    aim     \array, \from
+    widen   a2, BELOW_X, ABOVE_X, 8, 8
+    jal     s11, copy_box
+    fetch_faces \array, \from, a3, BELOW_Y, ABOVE_Y, GRID_ROW, ROW
+    fetch_faces \array, \from, a4, BELOW_Z, ABOVE_Z, GRID_PLANE, PLANE
+  .endif
+.endm
+
+# Give `copy_box` the located tile, without its halo.
+.macro aim array, from
+    add     a0, \from, t2
+    add_constant a1, s0, AT_\array
+    mv      a2, t3
+    mv      a3, t4
+    mv      a4, t5
+.endm
+
+# Stretch the box along the axis whose length is in `count`.
+.macro widen count, below, above, grid_pitch, pitch
+  .if \below + \above
+    add_constant a0, a0, -\below * \grid_pitch
+    add_constant a1, a1, -\below * \pitch
+    add_constant \count, \count, \below + \above
+  .endif
+.endm
+
+# Fetch the halo on both sides of the tile, along one axis.
+.macro fetch_faces array, from, count, below, above, grid_pitch, pitch
+  .if \below
+    aim     \array, \from
+    li      \count, 0
+    widen   \count, \below, 0, \grid_pitch, \pitch
+    jal     s11, copy_box
+  .endif
+  .if \above
+    aim     \array, \from
+    times   t0, \count, \grid_pitch
+    add     a0, a0, t0
+    times   t0, \count, \pitch
+    add     a1, a1, t0
+    li      \count, \above
+    jal     s11, copy_box
+  .endif
 .endm
 
 .macro fetch_other array
   .ifdef PREVIOUS_\array
-    mv      a0, s4
+    fetch_array \array, s4
   .else
-    la      a0, grid_\array
+    la      a7, grid_\array
+    fetch_array \array, a7
   .endif
-    fetch_array \array, a0, HALO_\array
 .endm
 
 # Along one axis of the grid at s4, copy the cells at each side into the border at the other.
@@ -192,7 +241,7 @@ stop:
 fetch_tile:
     locate_tile WHOLE_LAST_X, WHOLE_LAST_Y
     pitches GRID_ROW, GRID_PLANE, ROW, PLANE
-    fetch_array \grid, s3, HALO_\grid
+    fetch_array \grid, s3
   .irp array, \others
     .ifnb \array
       fetch_other \array
@@ -209,7 +258,6 @@ store_tile:
     pitches ROW, PLANE, GRID_ROW, GRID_PLANE
     add_constant a0, s0, RESULT_AT
     add     a1, s4, t2
-    add_constant a1, a1, GRID_BORDER
     mv      a2, t3
     mv      a3, t4
     mv      a4, t5

@@ -37,11 +37,16 @@
 
 # Work through the order at s2 in the slot at s0. s3 holds its number of blocks, at least one.
 .macro compute_tile
-    lw      s4, LEFT_IN_ROW(s2)
+    for_each_run kernel_run
+    kernel_finish
+.endm
+
+.macro for_each_run body:vararg
     lw      a0, FIRST_BLOCK(s2)
+    lw      s4, LEFT_IN_ROW(s2)
     add     a0, a0, s0
     lw      s5, ROWS_LEFT(s2)
-run:
+.Lrun\@:
     mv      a1, s4                      # a run ends with the row, the order, or the index lists
     bleu    a1, s3, 1f
     mv      a1, s3
@@ -52,26 +57,25 @@ run:
     mv      a1, t0
 1:
   .endif
-    kernel_run
+    \body
     sub     s3, s3, a1
-    beqz    s3, tile_done
+    beqz    s3, .Ldone\@
     sub     s4, s4, a1
     times   t0, a1, 8 * BLOCK_X
     add     a0, a0, t0
-    bnez    s4, run
+    bnez    s4, .Lrun\@
 
     lw      t0, ROW_SKIP(s2)
     addi    s5, s5, -1
     lw      s4, ROW_BLOCKS(s2)
     add     a0, a0, t0
-    bnez    s5, run
+    bnez    s5, .Lrun\@
 
     lw      t0, PLANE_SKIP(s2)
     lw      s5, PLANE_ROWS(s2)
     add     a0, a0, t0
-    j       run
-tile_done:
-    kernel_finish
+    j       .Lrun\@
+.Ldone\@:
 .endm
 
 .macro core_program
@@ -111,12 +115,12 @@ coefficients:
   .bss
   .irp array, \grid, \others
     .ifnb \array
-      grid_space \array
+      .ifndef PREVIOUS_\array           # the grid of the step before is the one being overwritten
+        grid_space grid_\array
+      .endif
     .endif
   .endr
-  .balign 64
-spare_grid:                             # the steps write here and to the grid, in turn
-    .zero   GRID_BYTES
+    grid_space spare_grid               # the steps write here and to the grid, in turn
 
   .text
   .globl _start
@@ -162,12 +166,11 @@ park_mover:
     mover_routines \grid, \others
 .endm
 
-.macro grid_space array
-  .ifndef PREVIOUS_\array               # the grid of the step before is the one being overwritten
-    .balign 64
-grid_\array:
+.macro grid_space name
+  .balign 64
+    .zero   GRID_LEAD                   # so that most rows of a tile start on a beat of the DMA
+\name:
     .zero   GRID_BYTES
-  .endif
 .endm
 
 .ifdef MEASURE

@@ -51,27 +51,38 @@
 .endm
 
 # Nine cells of one plane, in reading order.
-.macro box_cells z=0
-  .irp y, -1, 0, 1
+.macro box_cells z=0, first_lane=-1
+    cell    \z, -1, -1, lane=\first_lane
+    cell    \z, -1, 0
+    cell    \z, -1, 1
+  .irp y, 0, 1
     .irp x, -1, 0, 1
       cell  \z, \y, \x
     .endr
   .endr
 .endm
 
-.macro kernel_tables
+# The two lanes' lists, one after the other, for the neighbours that the macro `cells` names.
+.macro index_lists cells
+  .equ \cells\()_at, .Ltable_end
   .irp lane, 0, 1
-indices_\lane:
     .set .Lindices, 0
     .set .Llane, \lane
     .set .Lblock, 0
     .rept RUN
-      cells
+      \cells
       .set .Lblock, .Lblock + BLOCK_X
     .endr
+    .set .Lindices_\lane, .Lindices
   .endr
-  .equ LIST_INDICES, .Lindices          # the lanes must have equal shares
+  .if .Lindices_0 != .Lindices_1
+    .error "the two lanes must have equal shares of the cells"
+  .endif
+  .equ \cells\()_indices, .Lindices
+  .set .Ltable_end, .Ltable_end + 2 * 2 * .Lindices
 .endm
+
+.set .Ltable_end, 8 * COEFFICIENTS
 
 # ---- The arithmetic -----------------------------------------------------------------------------
 
@@ -128,9 +139,9 @@ indices_\lane:
     frep.o  s6, 1, 3, \operands
 .endm
 
-# ---- The runtime's hooks ------------------------------------------------------------------------
+# ---- The streams --------------------------------------------------------------------------------
 
-.macro kernel_setup
+.macro start_streams
     li      t0, 1
     scfgwi  t0, INDEX_SIZE | ALL_LANES  # 16-bit indices
     scfgwi  t0, BOUND_0 | 2             # results go right, then down, then to the next block
@@ -139,17 +150,19 @@ indices_\lane:
     configure STRIDE_1 | 2, ROW - 8
     configure STRIDE_2 | 2, 8 - ROW
     li      s6, 3
-    li      s7, LIST_INDICES / RUN
-    add_constant s8, gp, 8 * COEFFICIENTS
-    add_constant s9, s8, 2 * LIST_INDICES
     li      s10, RESULT_AT
     csrsi   CSR_STREAMS, 1
-    setup
+.endm
+
+.macro use_lists cells
+    li      s7, \cells\()_indices / RUN # for one block
+    add_constant s8, gp, \cells\()_at
+    add_constant s9, s8, 2 * \cells\()_indices
 .endm
 
 # Each lane can hold one launch behind its running job, and the core runs well ahead of the FPU.
 # So all this happens while the run before is still being computed.
-.macro kernel_run
+.macro stream_run block
     mul     t1, a1, s7
     addi    a2, a1, -1
     add     t0, a0, s10
@@ -161,10 +174,26 @@ indices_\lane:
     scfgwi  s9, GATHER | 1
     scfgwi  a2, BOUND_2 | 2
     scfgwi  t0, WRITE_3D | 2
-next_block:
-    block
+.Lnext_block\@:
+    \block
     addi    a2, a2, -1
-    bgez    a2, next_block
+    bgez    a2, .Lnext_block\@
+.endm
+
+# ---- The runtime's hooks ------------------------------------------------------------------------
+
+.macro kernel_tables
+    index_lists cells
+.endm
+
+.macro kernel_setup
+    start_streams
+    use_lists cells
+    setup
+.endm
+
+.macro kernel_run
+    stream_run block
 .endm
 
 .macro kernel_finish

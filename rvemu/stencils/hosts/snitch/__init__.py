@@ -29,7 +29,7 @@ def plan(
 ) -> Layout:
     cells = len(stencil.uniforms)
     if variant == "saris":  # a block's four 16-bit indices to a neighbour take the room of one cell
-        cells += _longest_run(stencil, shape) * len(stencil.loads)
+        cells += _longest_run(stencil, shape) * (len(stencil.loads) + 1)  # and a first pass's sums
     problem = Problem(stencil, shape, table_bytes=round_up(cells, BEAT_CELLS) * CELL_BYTES)
     cycles_per_cell = stencil.fpu_instructions * CYCLES_PER_INSTRUCTION[variant]
     return tiling.plan(problem, cluster, cycles_per_cell, tile)

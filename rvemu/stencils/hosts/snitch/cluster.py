@@ -18,6 +18,7 @@ class Cluster(NamedTuple):
     banks: int
     bytes_per_cycle: float  # its share of main memory, when all the clusters want theirs
     latency: int  # of main memory
+    bursts: int  # rows that the DMA can have on their way at once
     memory_bytes: int  # within reach of a 32-bit address
 
     @classmethod
@@ -40,6 +41,7 @@ class Cluster(NamedTuple):
             banks=scratchpad.banks,
             bytes_per_cycle=min(BEAT_BYTES, (main.bytes_per_cycle or float("inf")) / sharing),
             latency=main.latency,
+            bursts=min(main.bursts, machine.dma.bursts),
             memory_bytes=min(main.size, (1 << 32) - main.base),
         )
 

@@ -5,6 +5,7 @@ Sizes count cells, and every shape has three axes (z, y, x), whatever the stenci
 
 import math
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,6 +33,14 @@ class Box(NamedTuple):
 
 
 SQUARE_BLOCK = Box(1, 2, 2)
+
+
+class Halo(IntEnum):
+    """How much is fetched around a tile of an array, as firmware/snitch/mover.inc numbers it."""
+
+    NONE = 0
+    WHOLE = 1
+    FACES = 2
 
 
 class _Place(NamedTuple):
@@ -79,6 +88,22 @@ class Problem:
     @cached_property
     def bare(self) -> tuple[str, ...]:
         return tuple(name for name in self.stencil.arrays if name not in self.haloed)
+
+    @cached_property
+    def halos(self) -> dict[str, Halo]:
+        def needed(name: str) -> Halo:
+            if name in self.bare:
+                return Halo.NONE
+            offsets = [load.offset for load in self.stencil.loads if load.array == name]
+            is_star = all(sum(map(bool, offset)) <= 1 for offset in offsets)
+            return Halo.FACES if is_star and self.halo.z else Halo.WHOLE  # 2D corners are few
+
+        return {name: needed(name) for name in self.stencil.arrays}
+
+    @cached_property
+    def lead(self) -> int:
+        """Cells left before an array in main memory, so that most fetched rows start on a beat."""
+        return 0 if Halo.WHOLE in self.halos.values() else -self.below.x % BEAT_CELLS
 
     @cached_property
     def grid(self) -> Box:
@@ -162,6 +187,7 @@ class Layout:
             "GRID_ROW": grid.x,
             "GRID_PLANE": grid.y * grid.x,
             "GRID_BYTES": math.prod(grid),
+            "GRID_LEAD": problem.lead,
             "ROW": self.row,
             "PLANE": self.plane,
             "SLOT_BYTES": self.slot,
@@ -175,7 +201,7 @@ class Layout:
                 for axis, n in zip("ZYX", box, strict=True)
             }
             | {name: cells * CELL_BYTES for name, cells in lengths.items()}
-            | {f"HALO_{name}": int(name in problem.haloed) for name in stencil.arrays}
+            | {f"HALO_{name}": int(halo) for name, halo in problem.halos.items()}
             | ({f"PREVIOUS_{stencil.previous}": 1} if stencil.previous else {})
             | {"PERIODIC": int(stencil.boundary == "periodic"), "TABLE_BYTES": problem.table_bytes}
         )

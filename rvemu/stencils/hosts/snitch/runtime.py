@@ -12,7 +12,7 @@ from rvemu.api.machine import Machine
 from rvemu.api.program import assemble
 from rvemu.stencils.hosts.snitch import tiling
 from rvemu.stencils.hosts.snitch.cluster import Cluster
-from rvemu.stencils.hosts.snitch.layout import CELL_BYTES, Box, Layout, Problem
+from rvemu.stencils.hosts.snitch.layout import CELL_BYTES, Box, Halo, Layout, Problem
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values
 from rvemu.stencils.workload import Array, Inputs, shape_text
@@ -49,7 +49,7 @@ def launch(
         **layout.defines(),
         "STEPS": steps,
         "COEFFICIENTS": len(weights),
-        **({"MEASURE": 1} if job.first_tile_only else {}),
+        **(_measuring(problem) if job.first_tile_only else {}),
         **(defines or {}),
     }
 
@@ -74,6 +74,11 @@ def launch(
         source=standalone(text, job.machine.name, sizes),
         notes=(f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}",),
     )
+
+
+def _measuring(problem: Problem) -> dict[str, int]:
+    """The paper's DMA moves whole tiles, corners and all."""
+    return {"MEASURE": 1} | {f"HALO_{name}": int(Halo.WHOLE) for name in problem.haloed}
 
 
 def _check_room(problem: Problem, cluster: Cluster) -> None:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from statistics import fmean
 
 from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
 from rvemu.stencils.hosts.snitch.layout import (
@@ -9,6 +11,7 @@ from rvemu.stencils.hosts.snitch.layout import (
     CELL_BYTES,
     INDEX_REACH,
     Box,
+    Halo,
     Layout,
     Problem,
     round_up,
@@ -18,7 +21,9 @@ from rvemu_asm.errors import InputError
 
 MAX_WIDTH = 256  # so that an offset in an instruction spans a row; one row alone has no limit
 ROUND_CYCLES = 70  # from one tile's last result to the next tile's first
-ROW_CYCLES = 3.0  # the least that the DMA spends on a row
+RUN_CYCLES = 4  # lost in going from one row of blocks to the next
+ROW_CYCLES = 1.5  # that the DMA spends on a row, beyond its beats
+OVERLAP = 8
 
 
 def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
@@ -30,11 +35,11 @@ def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
     """
     outer = tile.plus(problem.halo)
     row = round_up(outer.x, 2)
-    if outer.z == 1 and outer.y > 1 and 2 * row % cluster.banks == 0:
-        row += 2
+    if outer.y > 1 and 2 * row % cluster.banks == 0:
+        row += 4
     plane = outer.y * row
     if outer.z > 1:
-        plane += (2 - plane) % 8
+        plane += (4 - plane) % 8
     return Layout(problem, cluster.cores, tile, row, plane)
 
 
@@ -46,19 +51,39 @@ def step_cycles(layout: Layout, cluster: Cluster, cycles_per_cell: float) -> flo
     """A rough time for one step: each round takes its arithmetic or its transfers."""
     problem, tile = layout.problem, layout.tile
     block = math.prod(problem.block)
-    computing = round_up(math.prod(tile) // block, cluster.cores) // cluster.cores
-    computing *= block
+    blocks = -(-math.prod(tile) // block // cluster.cores)  # of the busiest core
+    computing = blocks * (block * cycles_per_cell + RUN_CYCLES * problem.block.x / tile.x)
     moving = 2.0 * cluster.latency
-    moving += len(problem.haloed) * _transfer_cycles(tile.plus(problem.halo), cluster)
-    moving += (len(problem.bare) + 1) * _transfer_cycles(tile, cluster)
+    for halo in (*problem.halos.values(), Halo.NONE):  # the last is the results'
+        moving += _transfer_cycles(problem, tile, halo, cluster)
     rounds = -(-layout.tiles // cluster.clusters)
-    return rounds * (max(computing * cycles_per_cell, moving) + ROUND_CYCLES) + moving
+    # A busy DMA takes banks from the streams, so the two overlap best when one is much the longer.
+    both = (computing**OVERLAP + moving**OVERLAP) ** (1 / OVERLAP)
+    # The last tiles along each axis are short.
+    fill = math.prod(problem.size) / (layout.tiles * math.prod(tile))
+    return (1 + (rounds - 1) * fill) * both + rounds * ROUND_CYCLES + moving
 
 
-def _transfer_cycles(box: Box, cluster: Cluster) -> float:
-    beats = (box.x + BEAT_CELLS - 1) / BEAT_CELLS  # on average, as a row can start anywhere
-    row = max(ROW_CYCLES, beats * BEAT_BYTES / cluster.bytes_per_cycle)
-    return box.z * box.y * row
+def _transfer_cycles(problem: Problem, tile: Box, halo: Halo, cluster: Cluster) -> float:
+    outer, first = tile.plus(problem.halo), problem.lead + problem.below.x
+    own_rows = tile.z * tile.y
+    wide_rows, narrow_rows = {
+        Halo.NONE: (0, own_rows),
+        Halo.WHOLE: (outer.z * outer.y, 0),
+        Halo.FACES: (own_rows, problem.halo.z * tile.y + tile.z * problem.halo.y),
+    }[halo]
+    step = math.gcd(tile.x, BEAT_CELLS) if tile.x < problem.size.x else BEAT_CELLS
+    wide = _row_cycles(problem.lead, outer.x, step, cluster)
+    return wide_rows * wide + narrow_rows * _row_cycles(first, tile.x, step, cluster)
+
+
+@cache
+def _row_cycles(first: int, cells: int, step: int, cluster: Cluster) -> float:
+    """On average, for a row that starts any multiple of `step` cells after `first`."""
+    starts = range(first % step, BEAT_CELLS, step)
+    beats = fmean(-(-(start + cells) // BEAT_CELLS) for start in starts)
+    waiting = (cluster.latency + beats) / cluster.bursts
+    return max(waiting, beats + ROW_CYCLES, beats * BEAT_BYTES / cluster.bytes_per_cycle)
 
 
 def _even_cuts(size: int, block: int, longest: int) -> list[int]:
@@ -78,7 +103,9 @@ def candidates(problem: Problem, cluster: Cluster) -> Iterator[Layout]:
     """Layouts that fit in the scratchpad."""
     size, block = problem.size, problem.block
     one_row = block.y == 1 and problem.stencil.dimensions == 1
-    widths = _even_cuts(size.x, block.x, INDEX_REACH if one_row else MAX_WIDTH)
+    widest = INDEX_REACH if one_row else MAX_WIDTH
+    whole_beats = _even_cuts(size.x, math.lcm(block.x, BEAT_CELLS), widest)
+    widths = sorted({*_even_cuts(size.x, block.x, widest), *(x for x in whole_beats if x < size.x)})
     heights = _even_cuts(size.y, block.y, INDEX_REACH)
     depths = _even_cuts(size.z, block.z, INDEX_REACH)
     for x in widths:
