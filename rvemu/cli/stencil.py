@@ -14,7 +14,7 @@ from rvemu.api.files import read_array, require_writable, write_array, write_who
 from rvemu.cli import GUEST_FAILED, options, stencil_tables
 from rvemu.cli.display import progress_line, show
 from rvemu.machines import MachineSpec
-from rvemu.stencils import catalogue, runner, sources
+from rvemu.stencils import catalogue, images, runner, sources
 from rvemu.stencils.runner import Comparison, Run
 from rvemu.stencils.workload import Array, Workload
 from rvemu.studies import plots
@@ -44,9 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[NAME=]IN.npy",
-        help="the grid, or a named input; NAME=NUMBER sets a scalar (default: seeded values)",
+        help="the grid or a named input, .npy or .png; NAME=NUMBER sets a scalar (default: seeded)",
     )
-    add("--output", type=Path, metavar="OUT.npy", help="save the result")
+    add("--output", type=Path, metavar="OUT.npy", help="save the result, as .npy or .png")
     add("--plot", type=Path, metavar="FILE.png", help="draw the result")
     add("--emit", type=Path, metavar="FILE.s", help="save the kernel's assembly")
     add("--tune", action="store_true", help="let the compiler search for its fastest code")
@@ -79,6 +79,8 @@ def run(args: argparse.Namespace) -> int:
         best, machine, _inputs(args, workload), args.shape, args.steps, args.dtype
     )
     job = dataclasses.replace(job, tune=args.tune, reassociate=args.reassociate)
+    if args.output and images.is_png(args.output):
+        images.require_picture(args.output, job.inputs[workload.grid])
     outcomes = []
     for kernel in [best] if args.json else chosen:
         if job.dtype.name in kernel.dtypes:
@@ -115,7 +117,9 @@ def _inputs(args: argparse.Namespace, workload: Workload) -> dict[str, Array]:
         try:
             given[name] = np.array(float(value))
         except ValueError:
-            given[name] = read_array(Path(value))
+            given[name] = (images.read_png if images.is_png(Path(value)) else read_array)(
+                Path(value)
+            )
     return given
 
 
@@ -131,13 +135,14 @@ def _check_destinations(args: argparse.Namespace) -> None:
 
 def _save(args: argparse.Namespace, done: Run) -> None:
     if args.output:
-        write_array(args.output, done.output)
+        (images.write_png if images.is_png(args.output) else write_array)(args.output, done.output)
     if args.emit:
         write_whole(args.emit, done.launch.source.encode())
     if args.plot:
-        picture = done.kernel.workload.picture(done.output)
-        sliced = ", middle plane" if picture.ndim < done.output.ndim else ""
-        chart = plots.field(stencil_tables.title(done) + sliced, picture)
+        workload = done.kernel.workload
+        picture = workload.picture(done.output)
+        part = workload.pictured if picture.ndim < done.output.ndim else ""
+        chart = plots.field(stencil_tables.title(done) + (part and f", {part}"), picture)
         write_whole(args.plot, plots.render(chart, args.plot.suffix[1:].lower()))
 
 
@@ -160,4 +165,5 @@ def _as_json(done: Run, comparison: Comparison) -> dict[str, Any]:
         "largest_error": comparison.largest_error,
         "host_seconds": done.result.host_seconds,
         "notes": done.launch.notes,
+        **done.figures,
     }

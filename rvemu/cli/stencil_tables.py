@@ -65,7 +65,15 @@ def run_table(outcomes: Sequence[tuple[Run, Comparison]]) -> Table:
     notes = [f"{done.kernel.variant}: {note}" for done, _ in outcomes for note in done.launch.notes]
     if len({done.launch.notes for done, _ in outcomes}) == 1:
         notes = list(first.launch.notes)
+    notes += [_figure_text(*figure) for figure in outcomes[-1][0].figures.items() if figure[1]]
     return Table(title(first), list(rows[0]), [list(row.values()) for row in rows], notes)
+
+
+def _figure_text(name: str, value: float | list[float]) -> str:
+    name = name.replace("_", " ")
+    if isinstance(value, list):
+        return f"{name} in the last step: {value[-1]:.6g}"
+    return f"{name}: {value:.3g}"
 
 
 def _figures(done: Run, comparison: Comparison, baseline: Run | None) -> dict[str, Cell]:

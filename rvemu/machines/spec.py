@@ -149,6 +149,10 @@ class Bsp(Table, frozen=True):
     exchange_cycles: Annotated[int, Meta(ge=0, le=1 << 20)] = 100
     exchange_bytes_per_cycle: Annotated[float, Meta(ge=0.01, le=1 << 16)] = 2.8
 
+    def rotation(self, workers: int) -> int:
+        """Cycles from a worker's slot to its next. A tile issues at most once in a cycle."""
+        return max(self.slot_cycles, workers)
+
 
 class Timing(Table, frozen=True):
     model: str

@@ -36,6 +36,7 @@ class Launch:
     peak: float  # scalar multiply-adds that the whole machine can do in a cycle, in this format
     source: str  # what `--emit` writes
     notes: tuple[str, ...] = ()  # shown under the table: the tiling, what was reordered or tuned
+    figures: Callable[[Machine], dict[str, Any]] | None = None  # further results, once it has ended
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,11 @@ class Run:
         cycles = self.result.cycles
         return self.work.fpu_instructions / (self.launch.peak * cycles) if cycles else None
 
+    @property
+    def figures(self) -> dict[str, Any]:
+        """What the kernel gives beside its grid. A list has a value for each step."""
+        return self.launch.figures(self.machine) if self.launch.figures else {}
+
     def compare(self) -> Comparison:
         job = self.job
         return compare(self.kernel.workload, job.inputs, job.steps, self.output, self.kernel.exact)

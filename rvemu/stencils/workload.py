@@ -31,6 +31,7 @@ class Workload(ABC):
     summary: str
     default_shape: Shape
     grid: str  # the input that `--input FILE` gives, and whose shape is `--shape`
+    pictured: str = "middle plane"  # what `picture` shows, when that is not the whole result
 
     @abstractmethod
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:

@@ -69,7 +69,7 @@ def timed_loop(engine: "Engine") -> Callable[[int], None]:
     steps.copy_slots, steps.copy_bytes_per_slot = table.copy_slots, table.copy_bytes_per_slot
     steps.copying = engine.arena.span(u64, len(engine.harts))
     for hart in engine.harts:
-        hart.slot_cycles = table.slot_cycles
+        hart.slot_cycles = table.rotation(len(engine.roles))
     engine.set_slots("bsp.st.h", table.half_store_slots)
     sweep = engine.arena.new(Sweep)
     engine.run_ahead = partial(run_ahead, engine.system, sweep)

@@ -1,0 +1,66 @@
+"""What the firmware needs to know of a machine, and the making of a program for its tiles."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from rvemu.api.files import firmware_folder
+from rvemu.api.machine import Machine
+from rvemu.api.program import assemble
+from rvemu.machines import MachineSpec, load_machine
+from rvemu.stencils.kernel import Job, Launch
+from rvemu.stencils.standalone import standalone
+from rvemu.stencils.workload import Array
+from rvemu_asm.errors import InputError
+
+REGISTER_BYTES = 8
+_LARGEST_MEMORY = 1 << 26
+
+
+@dataclass(frozen=True)
+class Chip:
+    spec: MachineSpec
+
+    def __post_init__(self) -> None:
+        if "xbsp" not in self.spec.extensions:
+            raise InputError(f"the firmware ipu needs xbsp, which machine {self.spec.name} lacks")
+
+    @property
+    def tiles(self) -> int:
+        return self.spec.clusters.count
+
+    @property
+    def workers(self) -> int:
+        return len(self.spec.roles)
+
+    def peak(self, number_bytes: int) -> float:
+        """Multiply-adds in a cycle, if every slot holds a packed one."""
+        slots = self.workers / self.spec.bsp.rotation(self.workers)
+        return self.tiles * slots * (REGISTER_BYTES // number_bytes)
+
+    def require_room(self, size: int) -> None:
+        assert self.spec.scratchpad
+        if size > self.spec.scratchpad.size:
+            raise InputError(
+                f"this needs at least {size:,} bytes on a tile, which has "
+                f"{self.spec.scratchpad.size:,}; use a smaller grid, or raise clusters.count or "
+                "scratchpad.size with --set"
+            )
+
+    def launch(
+        self,
+        job: Job,
+        name: str,
+        defines: Mapping[str, int],
+        write: Callable[[Machine], None],
+        read: Callable[[Machine], Array],
+        note: str,
+    ) -> Launch:
+        source = firmware_folder() / "ipu" / f"{name}.s"
+        sizes = {"TILES": self.tiles, "WORKERS": self.workers, "STEPS": job.steps, **defines}
+        # Linked with room to spare, so that what does not fit is told in the user's terms.
+        roomy = load_machine(self.spec, {"scratchpad.size": _LARGEST_MEMORY})
+        program = assemble(source, roomy, defines=sizes)
+        end = max(segment.address + segment.size for segment in program.image.segments)
+        self.require_room(end - self.spec.code_base)
+        text = standalone(source.read_text(), source.parent, self.spec.name, sizes)
+        return Launch(program, write, read, self.peak(job.dtype.itemsize), text, (note,))
