@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from rvemu.api.errors import Deadlock, GuestFault, LimitReached, RunError
+    from rvemu.api.extending import Extension, Field, Kind, Unit, i32, u32, u64
     from rvemu.api.machine import Machine
     from rvemu.api.program import AssemblyError, Program, assemble, load
     from rvemu.api.result import Result
@@ -18,23 +19,31 @@ __all__ = [
     "AssemblyError",
     "Deadlock",
     "Error",
+    "Extension",
+    "Field",
     "GuestFault",
     "InputError",
+    "Kind",
     "LimitReached",
     "Machine",
     "Program",
     "Result",
     "RunError",
+    "Unit",
     "assemble",
+    "i32",
     "load",
     "stencil",
     "trace",
+    "u32",
+    "u64",
 ]
 
 # Searched in order, and only on first use, so that a command pays for no more than it needs.
 _HOMES = (
     "rvemu_asm.errors",
     "rvemu.api.errors",
+    "rvemu.api.extending",
     "rvemu.api.program",
     "rvemu.api.machine",
     "rvemu.api.trace",

@@ -7,8 +7,8 @@ from rvemu.analysis.places import Places
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.problems import TEMPLATES, Problem
 from rvemu.engine.state import Hart
-from rvemu.isa.table import OPS
 from rvemu.machines.build import Engine
+from rvemu.machines.extensions import known_extensions
 from rvemu_asm.image import Image
 
 
@@ -35,7 +35,8 @@ class _Words(Formatter):
                 f"{word:#010x}\nif this is compressed code, machine {engine.spec.name} cannot run "
                 "it; build it without the extension c, or use --machine rv32"
             )
-        known = [op for op in OPS if op.encoding.matches(word)]
+        ops = (op for extension in known_extensions(engine.spec).values() for op in extension.ops)
+        known = [op for op in ops if op.encoding.matches(word)]
         if not known:
             return f"{word:#010x}"
         op = max(known, key=lambda op: op.extension in engine.spec.extensions)

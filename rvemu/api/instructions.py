@@ -3,8 +3,8 @@
 import re
 
 from rvemu.isa.pseudo import PSEUDOS
-from rvemu.isa.table import EXTENSIONS
 from rvemu.machines import MachineSpec
+from rvemu.machines.extensions import known_extensions
 from rvemu_asm.encoding import Encoding
 from rvemu_asm.instruction_set import InstructionSet
 
@@ -21,7 +21,7 @@ def instruction_set(spec: MachineSpec) -> InstructionSet:
     def explain(mnemonic: str) -> tuple[str, str] | None:
         owners = [
             name
-            for name, extension in EXTENSIONS.items()
+            for name, extension in known_extensions(spec).items()
             if any(mnemonic in encoding.spellings for encoding in extension.encodings)
         ]
         if owners:
@@ -34,7 +34,7 @@ def instruction_set(spec: MachineSpec) -> InstructionSet:
     present = set(spec.extensions)
     encodings = [
         encoding
-        for name, extension in EXTENSIONS.items()
+        for name, extension in known_extensions(spec).items()
         for encoding in extension.encodings
         if name in present or encoding.mnemonic.startswith(_ALWAYS_ASSEMBLED)
     ]
@@ -45,7 +45,7 @@ def encodings_by_origin(spec: MachineSpec) -> tuple[list[Encoding], list[Encodin
     """The machine's standard instructions, which GNU as has too, and its custom ones."""
     standard: list[Encoding] = []
     custom: list[Encoding] = []
-    for name, extension in EXTENSIONS.items():
+    for name, extension in known_extensions(spec).items():
         if name in spec.extensions:
             (standard if name in _STANDARD else custom).extend(extension.encodings)
     return standard, custom

@@ -18,10 +18,11 @@ from rvemu.api.memory import GuestMemory, fitted_to
 from rvemu.api.observers import Observers
 from rvemu.api.result import Result
 from rvemu.api.semihosting import Semihosting
+from rvemu.api.server import Server
 from rvemu.engine.functional import instructions_executed
 from rvemu.engine.state import Hart as HartState
 from rvemu.engine.state import Request, Stop
-from rvemu.machines import DEFAULT_MACHINE, MachineLike, Settings, load_machine
+from rvemu.machines import DEFAULT_MACHINE, ExtensionsLike, MachineLike, Settings, load_machine
 from rvemu.machines.build import Engine
 from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image
@@ -29,6 +30,7 @@ from rvemu_asm.image import Image
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+    from rvemu.api.callouts import CallOuts
     from rvemu.api.program import Program
 
 # How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.
@@ -40,9 +42,10 @@ _NO_PROGRAM = Image("no program", 0, (), {}, lambda address: None)
 class Machine:
     """One machine, untimed or timed.
 
-    `machine` is a name or a machine file, and `settings` change its keys. If `stdout` is given,
-    it gets the guest's output as that is written, and the result keeps none. A run that is
-    timed or `counted` also gives the FLOPs done and the bytes loaded and stored.
+    `machine` is a name or a machine file, `settings` change its keys, and `extensions` add
+    instructions. If `stdout` is given, it gets the guest's output as that is written, and the
+    result keeps none. A run that is timed or `counted` also gives the FLOPs done and the bytes
+    loaded and stored.
     """
 
     def __init__(
@@ -52,9 +55,10 @@ class Machine:
         timed: bool = False,
         counted: bool = False,
         settings: Settings | None = None,
+        extensions: ExtensionsLike = (),
         stdout: Callable[[bytes], object] | None = None,
     ) -> None:
-        self.spec, self.timed = load_machine(machine, settings), timed
+        self.spec, self.timed = load_machine(machine, settings, extensions), timed
         self._stdout, self._image = stdout, _NO_PROGRAM
         self._observers = Observers()
         self.counted = counted or timed
@@ -69,10 +73,14 @@ class Machine:
             Request.EVENTS: self._observers.drain,
             Request.SEMIHOSTING: Semihosting(self._host, self._memory).call,
         }
-        self._raised: list[BaseException] = []
-        engine.system.host = engine.arena.host_function(
-            _server(engine, self._services, self._raised)
-        )
+        self._call_outs: CallOuts | None = None
+        if engine.spec.extension_files:
+            from rvemu.api import callouts
+
+            self._call_outs = callouts.CallOuts(engine)
+            self._services[Request.CALL_OUT] = self._call_outs.serve
+        self._server = Server(engine, self._services)
+        engine.system.host = engine.arena.host_function(self._server.serve)
         self._seconds = 0.0
         vars(self).pop("harts", None)
 
@@ -92,6 +100,12 @@ class Machine:
         if fromhost := image.symbols.get("fromhost"):
             self._host.fromhost = fromhost.address
         self._observers.start(self._engine, image)
+
+    def extension_state(self, extension: str, hart: int = 0) -> Any:
+        """What a user's extension keeps for `harts[hart]`. Loading a program starts it afresh."""
+        if not self._call_outs or extension not in self._call_outs.states:
+            raise InputError(f"this machine was given no extension called {extension!r}")
+        return self._call_outs.states[extension][self._engine.harts[hart].id]
 
     # Memory
 
@@ -199,18 +213,17 @@ class Machine:
         if self._image is _NO_PROGRAM:
             raise InputError("load a program before running the machine")
         started = time.perf_counter()
-        (loop or self._engine.advance)(amount)
-        self._observers.drain()
-        self._seconds += time.perf_counter() - started
-        if self._raised:
-            if self._engine.system.stop == Stop.HOST:
-                self._engine.system.stop = Stop.NONE
-            raise self._raised.pop()
+        with self._server.serving():
+            (loop or self._engine.advance)(amount)
+            self._observers.drain()
+            self._seconds += time.perf_counter() - started
 
     def _ending(self) -> Result:
         engine, result = self._engine, self._result()
         if engine.system.stop == Stop.FAULT:
-            raise GuestFault(describe_problem(engine, self._image, engine.system.fault), result)
+            message = describe_problem(engine, self._image, engine.system.fault)
+            cause = self._call_outs.error if self._call_outs else None
+            raise GuestFault(message, result) from cause
         if engine.system.stop == Stop.HANG:
             raise Deadlock(describe_hang(engine, self._image), result)
         return result
@@ -229,19 +242,3 @@ class Machine:
             harts=tuple(hart_statistics(engine, hart) for hart in engine.harts),
             units={name: figures() for name, figures in engine.unit_statistics.items()},
         )
-
-
-def _server(
-    engine: Engine, services: dict[int, Callable[[HartState], None]], raised: list[BaseException]
-) -> Callable[[int], None]:
-    """What the engine calls out to. An exception cannot cross compiled code, so it waits here."""
-    system, harts = engine.system, engine.harts
-
-    def serve(request: int) -> None:
-        try:
-            services[request](harts[system.caller])
-        except BaseException as error:
-            raised[:] = raised or [error]
-            system.stop = system.stop or Stop.HOST
-
-    return serve

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from rvemu.api.files import PathLike, write_whole
 from rvemu.api.instructions import float_abi, instruction_set
-from rvemu.machines import DEFAULT_MACHINE, MachineLike, MachineSpec, load_machine
+from rvemu.machines import DEFAULT_MACHINE, ExtensionsLike, MachineLike, MachineSpec, load_machine
 from rvemu_asm.diagnostics import AssemblyError, Diagnostic
 from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image, Symbol
@@ -72,6 +72,7 @@ def assemble(
     include: Iterable[PathLike] = (),
     defines: Defines = None,
     script: PathLike | None = None,
+    extensions: ExtensionsLike = (),
 ) -> Program:
     """Assemble and link text (a str), a file (a Path), or a list of files.
 
@@ -85,7 +86,8 @@ def assemble(
         sources = [Source.from_text(source, name)]
     else:
         sources = [Source.from_file(path) for path in _paths(source)]
-    return Program(_link(sources, load_machine(machine), include, defines, script))
+    spec = load_machine(machine, None, extensions)
+    return Program(_link(sources, spec, include, defines, script))
 
 
 def load(
@@ -95,9 +97,11 @@ def load(
     include: Iterable[PathLike] = (),
     defines: Defines = None,
     script: PathLike | None = None,
+    extensions: ExtensionsLike = (),
 ) -> Program:
     """Load an ELF executable, or assemble one or more source files."""
-    return Program(load_contents(_paths(path), machine, include, defines, script))
+    spec = load_machine(machine, None, extensions)
+    return Program(load_contents(_paths(path), spec, include, defines, script))
 
 
 def load_contents(

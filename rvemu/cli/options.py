@@ -16,6 +16,14 @@ def add_machine_options(parser: argparse.ArgumentParser) -> None:
         help="see `rvemu machines` (default: %(default)s)",
     )
     add_settings_option(parser)
+    parser.add_argument(
+        "--extension",
+        dest="extensions",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="add your own instructions; the file is run as Python",
+    )
 
 
 def add_settings_option(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +38,7 @@ def add_settings_option(parser: argparse.ArgumentParser) -> None:
 
 
 def machine_of(args: argparse.Namespace) -> MachineSpec:
-    return load_machine(args.machine, args.settings)
+    return load_machine(args.machine, args.settings, args.extensions)
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:

@@ -54,7 +54,7 @@ def _fill(pattern: Pattern, word: u32, insn: Insn) -> bool:
     insn.word, insn.length, insn.rm = word, 4, rm
     insn.op, insn.kind, insn.unit = template.op, template.kind, template.unit
     insn.width, insn.flops = template.width, template.flops
-    insn.registers = template.registers
+    insn.registers, insn.latency = template.registers, template.latency
     insn.float_places, insn.touches_integers = template.float_places, template.touches_integers
     insn.concerns, insn.post_increments = template.concerns, template.post_increments
     if rm == DYNAMIC:

@@ -49,6 +49,7 @@ class Unit(IntEnum):
     FP_CONVERT = 13
     FP_DIVIDE = 14
     FP_DOT = 15  # sums and dot products of packed values
+    FP_CUSTOM = 16  # users' instructions, each with its own latency
 
 
 # Why a floating-point instruction may be unfit for the fast loop, as bits.
@@ -86,6 +87,7 @@ class Insn:
     float_places: u8  # which of the four register places hold nothing but an f register
     touches_integers: bool  # a floating-point instruction with an integer operand or result
     flops: u8
+    latency: u8  # of a user's instruction; 0 if it is its unit's
     has_rd: bool  # even if it is x0
     post_increments: bool
     body_is_checked: bool  # of a hardware loop

@@ -15,7 +15,7 @@ REGISTER_KINDS = (Operand.INTEGER_REGISTER, Operand.FLOAT_REGISTER)
 RESULT_NAMES = ("rd", "fd")
 
 # Register values travel as three operands, by place in the word. rd, as a source, is the third.
-_OPERAND_AT = {15: 0, 20: 1, 27: 2, 7: 2}
+OPERAND_AT = {15: 0, 20: 1, 27: 2, 7: 2}
 
 
 def place_of(field: Field) -> int:
@@ -30,7 +30,7 @@ def _wanted(op: Op) -> tuple[str, ...]:
 def sources(op: Op) -> dict[int, Field]:
     """The registers that an instruction reads, by operand number."""
     return {
-        _OPERAND_AT[place_of(field)]: field
+        OPERAND_AT[place_of(field)]: field
         for field in op.encoding.fields
         if field.kind in REGISTER_KINDS
         and (field.name not in RESULT_NAMES or field.name in _wanted(op))
@@ -113,9 +113,9 @@ def suppliers(op: Op, meaning: Meaning) -> tuple[Callable[..., Any], ...]:
     main = main_immediate(op)
     for field in op.encoding.fields:
         if field.kind is Operand.FLOAT_REGISTER:
-            known[field.name] = _whole(_OPERAND_AT[place_of(field)])
+            known[field.name] = _whole(OPERAND_AT[place_of(field)])
         elif field.kind is Operand.INTEGER_REGISTER:
-            known[field.name] = _word(_OPERAND_AT[place_of(field)])
+            known[field.name] = _word(OPERAND_AT[place_of(field)])
         elif field.name != "rm":
             known[field.name] = _word("imm" if field is main else field)
     if unknown := [name for name in parameters(meaning) if name not in known]:

@@ -12,6 +12,7 @@ from rvemu.engine.waits import Wait
 if TYPE_CHECKING:
     from rvemu.engine.bsp.costs import Supersteps
     from rvemu.engine.bsp.exchange import Exchange
+    from rvemu.engine.callout import Call
     from rvemu.engine.code import Code
     from rvemu.engine.events import EventLog
     from rvemu.engine.observers.breaks import Breaks
@@ -41,6 +42,7 @@ class Request(IntEnum):
     TOHOST = 1
     EVENTS = 2
     SEMIHOSTING = 3
+    CALL_OUT = 8
 
 
 @record
@@ -133,6 +135,7 @@ class Hart:
     arrays: Ref["Arrays"]
     sections: Ref["Sections"]
     spin: Ref["Spin"]
+    call: Ref["Call"]
     profile: Ref["HartProfile"]
     rules: Rules
     csrs: Csrs

@@ -31,6 +31,8 @@ class Tally:
 
 @inline
 def extra_slots(code: Code, insn: Insn) -> u8:
+    if insn.latency:
+        return u8(insn.latency - 1)
     return code.extra_slots[insn.op] if insn.op < len(code.extra_slots) else 0
 
 

@@ -40,6 +40,7 @@ class Op(NamedTuple):
     registers: int = 1
     find_width: Meaning | None = None  # then `width` is 0
     objection: Meaning | None = None
+    latency: int = 0  # of a user's instruction; 0 if it is its unit's
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -75,10 +76,19 @@ _ADDRESSES: dict[Kind, Meaning] = {
 
 
 class Extension:
-    """A named group of instructions that a core either has or lacks."""
+    """A named group of instructions that a core either has or lacks.
 
-    def __init__(self, name: str, title: str = "", fields: Iterable[Field] = ()) -> None:
-        self.name, self.title = name, title
+    In a user's extension, a meaning may take `state`: what `state()` made for its hart.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        title: str = "",
+        fields: Iterable[Field] = (),
+        state: Callable[[], Any] = dict,
+    ) -> None:
+        self.name, self.title, self.state = name, title, state
         self.fields = {field.name: field for field in (*STANDARD_FIELDS, *fields)}
         self.ops: list[Op] = []
         self.special_cases: list[Op] = []
@@ -97,6 +107,7 @@ class Extension:
         kind: Kind = Kind.COMPUTE,
         unit: Unit = Unit.ALU,
         flops: int = 0,
+        latency: int = 0,
         width: int | Meaning = 0,
         address: Meaning | None = None,
         new_base: Meaning | None = None,
@@ -126,9 +137,8 @@ class Extension:
             table = self.special_cases if special_case else self.ops
             size, find_width = (width, None) if isinstance(width, int) else (0, width)
             op = Op(self.name, encoding, meaning, kind, unit, flops, size, address, new_base)
-            table.append(
-                op._replace(registers=registers, find_width=find_width, objection=objection)
-            )
+            op = op._replace(registers=registers, find_width=find_width, objection=objection)
+            table.append(op._replace(latency=latency))
             return meaning
 
         return define

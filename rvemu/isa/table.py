@@ -3,6 +3,7 @@
 import importlib
 import os
 
+from rvemu.isa.callout import CALL_OUT
 from rvemu.isa.define import Extension, Op
 
 
@@ -15,9 +16,10 @@ def _discover() -> dict[str, Extension]:
 
 
 EXTENSIONS = _discover()
-OPS: tuple[Op, ...] = tuple(
+_OWN = (
     op
     for extension in EXTENSIONS.values()
     for op in (*extension.ops, *extension.special_cases)
     if op.extension == extension.name  # the rest are borrowed
 )
+OPS: tuple[Op, ...] = (*_OWN, CALL_OUT)

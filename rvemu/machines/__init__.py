@@ -1,5 +1,6 @@
 """Machines as data, and the building of an engine from them."""
 
+from rvemu.machines.extensions import ExtensionsLike
 from rvemu.machines.files import (
     DEFAULT_MACHINE,
     MachineLike,
@@ -11,6 +12,7 @@ from rvemu.machines.spec import MachineSpec
 
 __all__ = [
     "DEFAULT_MACHINE",
+    "ExtensionsLike",
     "MachineLike",
     "MachineSpec",
     "Settings",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from rvemu.engine.arena import Arena
+from rvemu.engine.callout import Call
 from rvemu.engine.code import INDEX_SIZE, Code
 from rvemu.engine.functional import run_untimed
 from rvemu.engine.insn import NO_ADDRESS, Insn
@@ -16,6 +17,7 @@ from rvemu.engine.tally import Tally
 from rvemu.engine.timed.sections import Section, Sections
 from rvemu.engine.traps import FS
 from rvemu.isa.table import OPS
+from rvemu.machines.extensions import known_extensions
 from rvemu.machines.parts import PARTS, TIMING_MODELS, Loop
 from rvemu.machines.patterns import patterns_for
 from rvemu.machines.spec import MachineSpec
@@ -92,9 +94,9 @@ class Engine:
                 self.map_region(cluster.scratchpad, base, spec.scratchpad.size)
 
     def _make_harts(self) -> None:
-        kinds = {}
+        kinds, known = {}, known_extensions(self.spec)
         for code, (role, cores) in zip(self.system.codes, self.spec.cores.items(), strict=True):
-            code.patterns = patterns_for(cores.extensions)
+            code.patterns = patterns_for(tuple(known[name] for name in cores.extensions))
             code.insns = self.arena.span(Insn, DECODED_INSTRUCTIONS)
             code.index, code.used = self.arena.span(u32, INDEX_SIZE), 1
             code.loop_ends = self.arena.span(u8, INDEX_SIZE)
@@ -108,6 +110,9 @@ class Engine:
             hart.cluster, hart.mhartid = self.clusters[cluster], cluster * stride + place
             hart.code, hart.cursor, hart.rules = kinds[self.role_of(hart)]
             hart.pc, hart.csrs.mstatus = self.spec.code_base, FS
+        if self.spec.extension_files:
+            for hart in self.harts:
+                hart.call = self.arena.new(Call)
 
     def _make_counters(self) -> None:
         for code in self.system.codes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from rvemu.isa.table import EXTENSIONS
+from rvemu.machines.extensions import known_extensions
 from rvemu.machines.parts import PARTS, TIMING_MODELS
 from rvemu.machines.spec import MOST_HARTS, MachineSpec
 
@@ -15,10 +15,11 @@ def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
         yield "cores", f"a machine has 1 to {MOST_HARTS} harts, not {harts}"
     if not spec.main_memory and not spec.scratchpad:
         yield "main_memory", "a machine needs a main memory or a scratchpad"
+    extensions = known_extensions(spec)
     for role, cores in spec.cores.items():
         for name in cores.extensions:
-            if name not in EXTENSIONS:
-                known = ", ".join(EXTENSIONS)
+            if name not in extensions:
+                known = ", ".join(extensions)
                 yield (
                     f"cores.{role}.extensions",
                     f"there is no extension {name!r}; there are {known}",

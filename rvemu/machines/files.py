@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from rvemu.machines.consistency import objections
+from rvemu.machines.extensions import ExtensionsLike, check_extensions, names_for, users_extensions
 from rvemu.machines.spec import FORMAT_VERSION, MachineSpec
 from rvemu_asm.errors import InputError
 
@@ -26,13 +28,15 @@ def built_in_machines() -> list[str]:
 
 
 def load_machine(
-    machine: MachineLike = DEFAULT_MACHINE, settings: Settings | None = None
+    machine: MachineLike = DEFAULT_MACHINE,
+    settings: Settings | None = None,
+    extensions: ExtensionsLike = (),
 ) -> MachineSpec:
     """A machine by name or file. `settings` are `{"key.path": value}` or `["key.path=value"]`."""
-    changes = _parse_settings(settings or {})
+    changes, added = _parse_settings(settings or {}), names_for(extensions)
     origins = _Origins()
     if isinstance(machine, MachineSpec):
-        if not changes:
+        if not changes and not added:
             return machine
         table = msgspec.to_builtins(machine)
     else:
@@ -49,9 +53,21 @@ def load_machine(
     except msgspec.ValidationError as error:
         key, message = _explain(str(error), table)
         raise InputError(f"{key}: {message}" if key else message, origins.place(key)) from None
+    spec = _with_extensions(spec, added)
     for key, message in objections(spec):
         raise InputError(f"{key}: {message}", origins.place(key))
     return spec
+
+
+def _with_extensions(spec: MachineSpec, added: list[str]) -> MachineSpec:
+    """A user's extension that no role names goes to every core."""
+    if not (files := tuple(dict.fromkeys([*spec.extension_files, *added]))):
+        return spec
+    spec = replace(spec, extension_files=files)
+    check_extensions(spec)
+    names = tuple(e.name for e in users_extensions(spec) if e.name not in spec.extensions)
+    cores = {role: replace(c, extensions=c.extensions + names) for role, c in spec.cores.items()}
+    return replace(spec, cores=cores)
 
 
 def _parse_settings(settings: Settings) -> dict[str, Any]:
@@ -117,6 +133,8 @@ def _read(file: Path, origins: _Origins, extended_by: tuple[Path, ...]) -> dict[
     if table.setdefault("version", FORMAT_VERSION) != FORMAT_VERSION:
         message = f"this rvemu reads version {FORMAT_VERSION}, not {table['version']!r}"
         raise InputError(message, origins.place("version"))
+    if isinstance(scripts := table.get("extension_files"), list):
+        scripts[:] = [os.path.abspath(file.parent / s) if type(s) is str else s for s in scripts]
     if "extends" not in table:
         return table
     parent = _find(str(table.pop("extends")), file.parent, origins.place("extends"))

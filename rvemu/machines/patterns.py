@@ -1,6 +1,6 @@
 """The decoder's patterns, from the instruction table."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 
 from rvemu.engine.arena import Arena
@@ -8,9 +8,11 @@ from rvemu.engine.decode import ABSENT, Pattern
 from rvemu.engine.insn import FPU_IS_BUSY, Unit
 from rvemu.engine.operands import main_immediate, place_of, result, sources
 from rvemu.engine.subset import Span
-from rvemu.isa.define import Op
+from rvemu.isa.callout import CALL_OUT
+from rvemu.isa.define import Extension, Op
 from rvemu.isa.fields import DYNAMIC
-from rvemu.isa.table import EXTENSIONS, OPS
+from rvemu.isa.table import OPS
+from rvemu.machines.extensions import unit_of
 from rvemu_asm.encoding import Field, Operand
 
 _ROWS = {op.encoding: row for row, op in enumerate(OPS)}
@@ -19,18 +21,21 @@ _FLOAT = 4  # where the f registers start in Pattern.places
 _ARENA = Arena()  # patterns never change, so all machines share them
 
 
+def patterns_for(extensions: Sequence[Extension]) -> Span[Pattern]:
+    special = [op for extension in extensions for op in extension.special_cases]
+    return _patterns((*special, *(op for extension in extensions for op in extension.ops)))
+
+
 @cache
-def patterns_for(extensions: tuple[str, ...]) -> Span[Pattern]:
-    chosen = [EXTENSIONS[name] for name in extensions]
-    special = [op for extension in chosen for op in extension.special_cases]
-    return _patterns([*special, *(op for extension in chosen for op in extension.ops)])
-
-
-def _patterns(ops: Iterable[Op]) -> Span[Pattern]:
-    ops = list(ops)
+def _patterns(ops: tuple[Op, ...]) -> Span[Pattern]:
     patterns = _ARENA.span(Pattern, len(ops))
     for pattern, op in zip(patterns, ops, strict=True):
-        describe(pattern, op, _ROWS[op.encoding])
+        if op.encoding in _ROWS:
+            describe(pattern, op, _ROWS[op.encoding])
+        else:
+            unit = unit_of(op)
+            describe(pattern, op._replace(unit=unit), _ROWS[CALL_OUT.encoding])
+            pattern.template.latency = max(op.latency, unit is Unit.FP_CUSTOM)
     return patterns
 
 

@@ -165,6 +165,7 @@ class MachineSpec(Table, frozen=True, kw_only=True):
     name: str
     description: str = ""
     firmware: tuple[str, ...] = ()
+    extension_files: tuple[str, ...] = ()
     cores: dict[str, Cores]
     rules: Rules = field(default_factory=Rules)
     clusters: Clusters = field(default_factory=Clusters)

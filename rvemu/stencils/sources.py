@@ -1,14 +1,12 @@
 """Stencils from the command line: the text of `--expr`, and a user's Python file."""
 
 import ast
-import runpy
-import traceback
 from pathlib import Path
-from typing import Any
 
+from rvemu.machines.scripts import run_script
 from rvemu.stencils.description import Boundary, Stencil, argument
 from rvemu.stencils.expression import ARITHMETIC, Constant, Expression, Operator
-from rvemu_asm.errors import Error, InputError
+from rvemu_asm.errors import InputError
 
 GRID = "a"
 MAX_TEXT = 100_000
@@ -74,20 +72,7 @@ def _refusal(node: ast.expr, expected: str) -> InputError:
 
 def from_file(path: Path, name: str | None = None) -> Stencil:
     """Run a Python file, and take the stencil that it defines, or the named one of several."""
-    try:
-        namespace: dict[str, Any] = runpy.run_path(str(path), run_name="stencil")
-    except SyntaxError as error:
-        raise InputError(error.msg, f"{path}:{error.lineno or 1}:{error.offset or 1}") from None
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        if isinstance(error, InputError):
-            cause = error.message
-        elif isinstance(error, OSError) and not lines:
-            cause = f"cannot read it: {error.strerror}"
-        else:
-            cause = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-        raise InputError(cause, f"{path}:{lines[-1]}" if lines else str(path)) from None
+    namespace = run_script(str(path), "stencil")
     found = {key: value for key, value in namespace.items() if isinstance(value, Stencil)}
     if not found:
         raise InputError("it defines no function marked @rvemu.stencil", str(path))

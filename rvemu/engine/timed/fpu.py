@@ -121,6 +121,7 @@ def _start(
         calculate(hart, entry, a, b, c)
     else:
         result = pipelines.enter(core.pipelines, pipelines.pipeline_of(insn.unit), now)
+        result.ready_at += insn.latency
         result.pc, result.rd, result.fd, result.flops = insn.pc, insn.rd, insn.fd, insn.flops
         result.to_stream, result.to_core = writes_stream(streams, insn), insn.fd == SPARE
         _calculate_apart(hart, entry, result, a, b, c)

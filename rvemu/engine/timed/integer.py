@@ -3,7 +3,7 @@
 from typing import Final
 
 from rvemu.engine.events import Agent, What, observe
-from rvemu.engine.execute import compute, is_reachable, refuse, write_x
+from rvemu.engine.execute import compute, is_reachable, post_increment, refuse, write_x
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
 from rvemu.engine.meanings import address_of
@@ -59,6 +59,7 @@ def _access(hart: Hart, core: TimedCore, subsystem: Subsystem, insn: Insn) -> No
     observe(hart, Agent.CORE, What.ISSUE, insn.pc, insn.word)
     if is_reachable(hart, insn, address):
         lsu.start(hart, units.integer, insn, address, hart.x[insn.rs2])
+        post_increment(hart, insn)
         units.loads += int(loads)
         core.loading |= 1 << (insn.rd & 63)
         hart.busy |= core.loading

@@ -10,11 +10,11 @@ from rvemu.engine.timed.arbiter import Arbiter, move_on, winner_among
 FMA: Final = 0
 SIMPLE_32: Final = Unit.FP_SIMPLE_32 - Unit.FP_FMA
 SIMPLE_64: Final = Unit.FP_SIMPLE_64 - Unit.FP_FMA
-PIPELINES: Final = Unit.FP_DOT - Unit.FP_FMA + 1
+PIPELINES: Final = Unit.FP_CUSTOM - Unit.FP_FMA + 1
 NO_PIPELINE: Final = PIPELINES
 
 # Each pipeline's input of the result arbiter. The two simple ones share theirs.
-_INPUTS: Final = (0, 2, 2, 3, 1, 4)
+_INPUTS: Final = (0, 2, 2, 3, 1, 4, 5)
 _PIPELINE_AT: Final = tuple(_INPUTS.index(number) for number in range(max(_INPUTS) + 1))
 
 

@@ -19,6 +19,7 @@ from rvemu.engine.timed.main_memory import BYTE, CHAIN_LATENCY
 from rvemu.engine.timed.multiplier import DIVIDER, MULTIPLIER
 from rvemu.engine.timed.records import TimedCluster, TimedCore
 from rvemu.engine.waits import Wait
+from rvemu.machines.extensions import longest_latency
 
 if TYPE_CHECKING:
     from rvemu.machines.build import Engine
@@ -127,6 +128,7 @@ def _build_core(engine: "Engine", core: TimedCore, hart: Hart) -> None:
         pipeline = core.pipelines.all[unit - Unit.FP_FMA]
         pipeline.latency = latency
         set_depth(pipeline.queue, 1 if unit is Unit.FP_DIVIDE else latency)
+    set_depth(core.pipelines.all[Unit.FP_CUSTOM - Unit.FP_FMA].queue, longest_latency(spec))
     cache = core.l0
     cache.line_mask, cache.size = -spec.icache.line_bytes, spec.icache.l0_lines
     cache.current = cache.present = NO_LINE
