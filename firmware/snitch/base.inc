@@ -191,5 +191,5 @@ next_block:
 .endm
 
 .macro kernel_finish
-    await_fpu
+    await_stores ft0, s2
 .endm

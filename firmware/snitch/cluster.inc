@@ -1,4 +1,4 @@
-# The Snitch cluster's registers by name, and the four ways of waiting for it.
+# The Snitch cluster's registers by name, and the ways of waiting for it.
 
 .option norvc
 .option norelax
@@ -81,6 +81,14 @@
 # Wait until the FPU has started everything sent to it, by asking it for a value.
 .macro await_fpu
     fmv.x.w t0, f31
+    mv      t0, t0
+.endm
+
+# Wait until the FP stores have reached memory too. On a crowded scratchpad that is a while after
+# they start. A load cannot overtake them, so make one, from any address, and ask for its value.
+.macro await_stores spare_register, address
+    fld     \spare_register, (\address)
+    fmv.x.w t0, \spare_register
     mv      t0, t0
 .endm
 

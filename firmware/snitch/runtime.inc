@@ -16,7 +16,7 @@
 #     kernel_setup    once, before the first tile
 #     kernel_run      compute a1 blocks, of which the first has its cell of array NAME at
 #                     a0 + AT_NAME and its result at a0 + RESULT_AT
-#     kernel_finish   after a tile's last run: wait until the results are in memory
+#     kernel_finish   after a tile's last run: wait until the results are in memory (cluster.inc)
 #
 # They may change t0-t6, a2-a7, s6-s11 and all the FP registers.
 #

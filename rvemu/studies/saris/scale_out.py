@@ -72,10 +72,11 @@ def _ghz(machine: MachineSpec) -> float:
     return machine.timing.clock_mhz / 1000
 
 
-def measure(kernel: Kernel, machine: MachineSpec) -> GridFigures:
+def measure(kernel: Kernel, machine: MachineSpec, grid: Shape | None = None) -> GridFigures:
+    """One step over a grid, by default the paper's, scaled up from the steady state."""
     stencil, cluster = kernel.workload, Cluster.of(machine)
     assert isinstance(stencil, Stencil)
-    grid = GRIDS[stencil.dimensions]
+    grid = grid or GRIDS[stencil.dimensions]
     layout = plan(stencil, kernel.variant, grid, cluster)
     tile = layout.tile[-stencil.dimensions :]
     shared = _steady_rate(kernel, machine, tile)

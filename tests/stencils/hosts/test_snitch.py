@@ -124,7 +124,7 @@ def one_cell_kernel(stencil):
         .include "runtime.inc"
         .macro kernel_tables; .endm
         .macro kernel_setup; .endm
-        .macro kernel_finish; await_fpu; .endm
+        .macro kernel_finish; await_stores f0, s2; .endm
         .macro kernel_run
             mv a2, a0; mv a3, a1
         2:  fcvt.d.w f0, zero

@@ -8,13 +8,20 @@ from rvemu.stencils import library
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch import runtime, tiling
 from rvemu.stencils.hosts.snitch.cluster import Cluster
-from rvemu.stencils.hosts.snitch.layout import BEAT_CELLS, CELL_BYTES, Layout, Problem, round_up
+from rvemu.stencils.hosts.snitch.layout import (
+    BEAT_CELLS,
+    CELL_BYTES,
+    SQUARE_BLOCK,
+    Layout,
+    Problem,
+    round_up,
+)
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.workload import Shape
 
 STENCILS = (*library.SARIS, library.star3d1r, library.jacobi)
 CYCLES_PER_INSTRUCTION = {"base": 2.0, "saris": 1.05}  # roughly, for choosing a tile
-LISTED_BLOCKS = {2: 32, 3: 12}  # the longest run that the index lists describe, by dimensions
+LIST_SHARE = 1 / 32  # of the scratchpad, that the index lists may take
 
 
 def kernels(machine: MachineSpec) -> Iterator[Kernel]:
@@ -27,23 +34,35 @@ def kernels(machine: MachineSpec) -> Iterator[Kernel]:
 def plan(
     stencil: Stencil, variant: str, shape: Shape, cluster: Cluster, tile: Shape | None = None
 ) -> Layout:
-    cells = len(stencil.uniforms)
-    if variant == "saris":  # a block's four 16-bit indices to a neighbour take the room of one cell
-        cells += _longest_run(stencil, shape) * (len(stencil.loads) + 1)  # and a first pass's sums
-    problem = Problem(stencil, shape, table_bytes=round_up(cells, BEAT_CELLS) * CELL_BYTES)
+    cells, reach = len(stencil.uniforms), cluster.scratchpad_bytes // CELL_BYTES
+    if variant == "saris":
+        cells += _listed_blocks(stencil, shape, cluster) * _list_cells(stencil)
+        reach = cluster.index_reach
+    table_bytes = round_up(cells, BEAT_CELLS) * CELL_BYTES
+    problem = Problem(stencil, shape, table_bytes=table_bytes, reach=reach)
     cycles_per_cell = stencil.fpu_instructions * CYCLES_PER_INSTRUCTION[variant]
     return tiling.plan(problem, cluster, cycles_per_cell, tile)
 
 
-def _longest_run(stencil: Stencil, shape: Shape) -> int:
-    return min(LISTED_BLOCKS[stencil.dimensions], -(-shape[-1] // 2))
+def _list_cells(stencil: Stencil) -> int:
+    """The room for one block in the index lists.
+
+    Its four 16-bit indices to a neighbour fill one cell. A second pass has one neighbour more.
+    """
+    return len(stencil.loads) + 1
+
+
+def _listed_blocks(stencil: Stencil, shape: Shape, cluster: Cluster) -> int:
+    """The longest run that the index lists may describe."""
+    room = min(cluster.scratchpad_bytes // CELL_BYTES, cluster.index_reach) * LIST_SHARE
+    return max(1, min(int(room / _list_cells(stencil)), -(-shape[-1] // SQUARE_BLOCK.x)))
 
 
 def _prepare(stencil: Stencil, variant: str, job: Job) -> Launch:
-    shape = job.inputs[stencil.grid].shape
-    layout = plan(stencil, variant, shape, Cluster.of(job.machine), job.tile)
-    run = layout.tile.x // layout.problem.block.x
+    shape, cluster = job.inputs[stencil.grid].shape, Cluster.of(job.machine)
+    layout = plan(stencil, variant, shape, cluster, job.tile)
+    run = layout.tile.x // SQUARE_BLOCK.x
     if variant == "saris":
-        run = min(run, _longest_run(stencil, shape))
+        run = min(run, _listed_blocks(stencil, shape, cluster))
     source = runtime.folder() / variant / f"{stencil.name}.s"
     return runtime.launch(source, layout, job, {"RUN": run})

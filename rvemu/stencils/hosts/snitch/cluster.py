@@ -16,6 +16,7 @@ class Cluster(NamedTuple):
     stride: int  # to the next cluster's
     scratchpad_bytes: int
     banks: int
+    index_reach: int  # cells that a gather through 16-bit indices can span, and its longest list
     bytes_per_cycle: float  # its share of main memory, when all the clusters want theirs
     latency: int  # of main memory
     bursts: int  # rows that the DMA can have on their way at once
@@ -39,6 +40,7 @@ class Cluster(NamedTuple):
             stride=machine.cluster_size if clusters.reach_each_other else 0,
             scratchpad_bytes=scratchpad.size,
             banks=scratchpad.banks,
+            index_reach=1 << min(16, machine.streams.bound_bits),
             bytes_per_cycle=min(BEAT_BYTES, (main.bytes_per_cycle or float("inf")) / sharing),
             latency=main.latency,
             bursts=min(main.bursts, machine.dma.bursts),

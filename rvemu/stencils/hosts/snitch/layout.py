@@ -16,7 +16,7 @@ from rvemu.stencils.workload import Shape
 CELL_BYTES = 8
 BEAT_CELLS = BEAT_BYTES // CELL_BYTES
 ORDER_CELLS = 4  # firmware/snitch/orders.inc
-INDEX_REACH = 1 << 14  # cells that a gather's index can span
+INDEX_REACH = 1 << 14  # cells that a gather's index can span, on the SARIS-era cluster
 
 
 class Box(NamedTuple):
@@ -61,6 +61,7 @@ class Problem:
     shape: Shape
     block: Box = SQUARE_BLOCK  # cells computed side by side; z must be 1
     table_bytes: int = 0  # for coefficients and index lists
+    reach: int = INDEX_REACH  # the most cells in a slot
 
     @cached_property
     def size(self) -> Box:

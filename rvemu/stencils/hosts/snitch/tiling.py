@@ -9,7 +9,6 @@ from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
 from rvemu.stencils.hosts.snitch.layout import (
     BEAT_CELLS,
     CELL_BYTES,
-    INDEX_REACH,
     Box,
     Halo,
     Layout,
@@ -23,7 +22,9 @@ MAX_WIDTH = 256  # so that an offset in an instruction spans a row; one row alon
 ROUND_CYCLES = 70  # from one tile's last result to the next tile's first
 RUN_CYCLES = 4  # lost in going from one row of blocks to the next
 ROW_CYCLES = 1.5  # that the DMA spends on a row, beyond its beats
-OVERLAP = 8
+OVERLAP = (
+    8  # the norm that joins arithmetic and transfers: 1 would add them, infinity take the longer
+)
 
 
 def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
@@ -31,7 +32,7 @@ def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
 
     With an even pitch, the lanes that fetch a block's left and right cells keep to even and odd
     banks by turns. Beyond that, the cells above and below one another, in y and above all in z,
-    must not keep falling in the same bank or two.
+    must not keep falling in the same bank or two. Of the paddings tried, four cells did best.
     """
     outer = tile.plus(problem.halo)
     row = round_up(outer.x, 2)
@@ -44,7 +45,8 @@ def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
 
 
 def fits(layout: Layout, cluster: Cluster) -> bool:
-    return layout.scratchpad_bytes <= cluster.scratchpad_bytes and layout.slot <= INDEX_REACH
+    in_reach = layout.slot <= layout.problem.reach
+    return in_reach and layout.scratchpad_bytes <= cluster.scratchpad_bytes
 
 
 def step_cycles(layout: Layout, cluster: Cluster, cycles_per_cell: float) -> float:
@@ -57,10 +59,8 @@ def step_cycles(layout: Layout, cluster: Cluster, cycles_per_cell: float) -> flo
     for halo in (*problem.halos.values(), Halo.NONE):  # the last is the results'
         moving += _transfer_cycles(problem, tile, halo, cluster)
     rounds = -(-layout.tiles // cluster.clusters)
-    # A busy DMA takes banks from the streams, so the two overlap best when one is much the longer.
-    both = (computing**OVERLAP + moving**OVERLAP) ** (1 / OVERLAP)
-    # The last tiles along each axis are short.
-    fill = math.prod(problem.size) / (layout.tiles * math.prod(tile))
+    both = math.pow(computing**OVERLAP + moving**OVERLAP, 1 / OVERLAP)
+    fill = math.prod(problem.size) / (layout.tiles * math.prod(tile))  # last tiles are short
     return (1 + (rounds - 1) * fill) * both + rounds * ROUND_CYCLES + moving
 
 
@@ -103,11 +103,11 @@ def candidates(problem: Problem, cluster: Cluster) -> Iterator[Layout]:
     """Layouts that fit in the scratchpad."""
     size, block = problem.size, problem.block
     one_row = block.y == 1 and problem.stencil.dimensions == 1
-    widest = INDEX_REACH if one_row else MAX_WIDTH
+    widest = problem.reach if one_row else MAX_WIDTH
     whole_beats = _even_cuts(size.x, math.lcm(block.x, BEAT_CELLS), widest)
     widths = sorted({*_even_cuts(size.x, block.x, widest), *(x for x in whole_beats if x < size.x)})
-    heights = _even_cuts(size.y, block.y, INDEX_REACH)
-    depths = _even_cuts(size.z, block.z, INDEX_REACH)
+    heights = _even_cuts(size.y, block.y, problem.reach)
+    depths = _even_cuts(size.z, block.z, problem.reach)
     for x in widths:
         for y in heights:
             fitted = 0
@@ -146,6 +146,6 @@ def check_fit(layout: Layout, cluster: Cluster, first_tile_only: bool = False) -
     if needed > cluster.scratchpad_bytes:
         has = f"the machine has {cluster.scratchpad_bytes:,}"
         raise InputError(f"{what} needs {needed:,} bytes of scratchpad, and {has}")
-    if layout.slot > INDEX_REACH:
-        reach = f"a gather reaches {INDEX_REACH:,}"
+    if layout.slot > layout.problem.reach:
+        reach = f"a gather reaches {layout.problem.reach:,}"
         raise InputError(f"{what} spans {layout.slot:,} cells of scratchpad, and {reach}")
