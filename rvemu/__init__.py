@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from rvemu.api.errors import Deadlock, GuestFault, LimitReached, RunError
     from rvemu.api.extending import Extension, Field, Kind, Unit, i32, u32, u64
     from rvemu.api.machine import Machine
+    from rvemu.api.profile import Profile, profile
     from rvemu.api.program import AssemblyError, Program, assemble, load
     from rvemu.api.result import Result
     from rvemu.api.trace import trace
@@ -26,6 +27,7 @@ __all__ = [
     "Kind",
     "LimitReached",
     "Machine",
+    "Profile",
     "Program",
     "Result",
     "RunError",
@@ -33,6 +35,7 @@ __all__ = [
     "assemble",
     "i32",
     "load",
+    "profile",
     "stencil",
     "trace",
     "u32",
@@ -47,6 +50,7 @@ _HOMES = (
     "rvemu.api.program",
     "rvemu.api.machine",
     "rvemu.api.trace",
+    "rvemu.api.profile",
     "rvemu.stencils.description",
 )
 

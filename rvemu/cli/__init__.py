@@ -14,6 +14,7 @@ COMMANDS = {
     "disasm": "disassemble a program",
     "run": "run a program",
     "stencil": "run a stencil and check it against numpy",
+    "profile": "show where a program's cycles go, by source line",
     "reproduce": "repeat a paper's experiments",
     "machines": "list the machines, or show one",
 }

@@ -4,6 +4,8 @@ import argparse
 import json
 import math
 import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,7 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tracing.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(
+    args: argparse.Namespace,
+    watch: Callable[[Machine], AbstractContextManager[object]] = nullcontext,
+) -> int:
     spec = options.machine_of(args)
     program = load(args.program, spec, **options.source_options(args))
     for warning in program.warnings:
@@ -73,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
         if file:
             files.require_writable(file)
     try:
-        with tracing.tracing(args, machine):
+        with tracing.tracing(args, machine), watch(machine):
             result = machine.run(args.max_instructions)
     except RunError as error:
         _report(args, error.result)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rvemu.api.files import read_array, require_writable, write_array, write_whole
-from rvemu.cli import GUEST_FAILED, options, stencil_tables
+from rvemu.cli import GUEST_FAILED, options, stencil_observers, stencil_tables
 from rvemu.cli.display import progress_line, show
 from rvemu.machines import MachineSpec
 from rvemu.stencils import catalogue, images, runner, sources
@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reassociate", action=switch, default=True, help="let the compiler reorder sums")
     add("--timed", action=switch, default=True, help="count cycles")
     add("--json", action="store_true", help="print one object, for the given or the best variant")
+    stencil_observers.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -81,17 +82,18 @@ def run(args: argparse.Namespace) -> int:
     job = dataclasses.replace(job, tune=args.tune, reassociate=args.reassociate)
     if args.output and images.is_png(args.output):
         images.require_picture(args.output, job.inputs[workload.grid])
-    outcomes = []
+    outcomes, observed = [], stencil_observers.Observed(args, best)
     for kernel in [best] if args.json else chosen:
         if job.dtype.name in kernel.dtypes:
             with progress_line(f"{kernel.name} {kernel.variant}") as progress:
-                done = runner.run(kernel, job, progress, timed=args.timed)
+                done = runner.run(kernel, job, progress, observed.watch, timed=args.timed)
                 outcomes.append((done, done.compare()))
 
     if args.json:
-        print(json.dumps(_as_json(*outcomes[-1])))
+        print(json.dumps(_as_json(*outcomes[-1]) | observed.as_json()))
     else:
         show(stencil_tables.run_table(outcomes))
+    observed.show()
     _save(args, outcomes[-1][0])
     wrong = [(done, comparison) for done, comparison in outcomes if not comparison.matches]
     for done, comparison in wrong:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rvemu.analysis.profile.model import Area
 from rvemu.api.machine import Machine
 from rvemu.api.program import Program
 from rvemu.machines import MachineSpec
@@ -36,6 +37,7 @@ class Launch:
     peak: float  # scalar multiply-adds that the whole machine can do in a cycle, in this format
     source: str  # what `--emit` writes
     notes: tuple[str, ...] = ()  # shown under the table: the tiling, what was reordered or tuned
+    areas: tuple[Area, ...] = ()  # for a profile: arrays in the scratchpad that have no symbol
     figures: Callable[[Machine], dict[str, Any]] | None = None  # further results, once it has ended
 
 

@@ -1,6 +1,7 @@
 """Runs a kernel on the emulator and holds its result against numpy."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -98,6 +99,7 @@ def run(
     kernel: Kernel,
     job: Job,
     progress: Callable[[int], object] | None = None,
+    watch: Callable[[Kernel, Machine, Launch], AbstractContextManager[object]] | None = None,
     **machine_options: Any,
 ) -> Run:
     """Prepare, load and run a kernel. `machine_options` go to `Machine`, such as `timed=True`."""
@@ -105,7 +107,8 @@ def run(
     machine = Machine(job.machine, **machine_options)
     machine.load(launch.program)
     launch.write(machine)
-    result = machine.run(progress=progress)
+    with watch(kernel, machine, launch) if watch else nullcontext():
+        result = machine.run(progress=progress)
     return Run(kernel, job, launch, machine, result, launch.read(machine))
 
 

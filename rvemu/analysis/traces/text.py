@@ -11,7 +11,7 @@ from rvemu.analysis.traces.wording import (
     fill_wording,
     take_text,
 )
-from rvemu.analysis.traces.writer import Subject, Write, Writer, word_at
+from rvemu.analysis.traces.writer import Subject, Write, Writer, instruction_text, word_at
 from rvemu.engine.arena import Arena
 from rvemu.engine.events import Event, What
 from rvemu.engine.observers.text_trace import (
@@ -25,7 +25,6 @@ from rvemu.engine.observers.text_trace import (
 )
 from rvemu.engine.state import Stop
 from rvemu.engine.subset import Span, u8, u64
-from rvemu_asm.disassembler import Disassembler
 
 VERSION = 1
 
@@ -104,10 +103,6 @@ class TextWriter(Writer):
         self._write(take_text(self._trace.main.out, self._arena))
         ending = _ENDINGS.get(self.subject.engine.system.stop)
         self._comment(f" the run ends with {ending}" if ending else " the run had not ended")
-
-
-def instruction_text(disassembler: Disassembler, pc: int, word: int) -> str:
-    return disassembler.text(word, lambda distance: f"{pc + distance & 0xFFFFFFFF:#x}")
 
 
 def is_scalar(text: str) -> bool:

@@ -38,6 +38,10 @@ class Writer(ABC):
         """There will be no more events."""
 
 
+def instruction_text(disassembler: Disassembler, pc: int, word: int) -> str:
+    return disassembler.text(word, lambda distance: f"{pc + distance & 0xFFFFFFFF:#x}")
+
+
 def word_at(image: Image, pc: int) -> int | None:
     """The 32 bits at `pc` as the program was loaded; fewer at a segment's end."""
     for segment in image.segments:

@@ -9,6 +9,8 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from rvemu.analysis.profile.areas import dense
+from rvemu.analysis.profile.model import Area
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES
 from rvemu.stencils.workload import Shape
@@ -173,6 +175,21 @@ class Layout:
     @property
     def scratchpad_bytes(self) -> int:
         return self.problem.table_bytes + 2 * self.slot * CELL_BYTES
+
+    def areas(self, scratchpad: int) -> tuple[Area, ...]:
+        """What lies where, for a profile."""
+        problem, axes = self.problem, self.problem.stencil.dimensions
+        strides = tuple(cells * CELL_BYTES for cells in (self.plane, self.row, 1))[-axes:]
+        found = [dense("tables", scratchpad, [problem.table_bytes // CELL_BYTES])]
+        for slot in range(2):
+            base = scratchpad + problem.table_bytes + slot * self.slot * CELL_BYTES
+            found.append(dense(f"orders in slot {slot}", base, [self.cores, ORDER_CELLS]))
+            for name, first, _ in self._places:
+                has_halo = name in problem.haloed
+                start = base + (first - has_halo * self._at(problem.below)) * CELL_BYTES
+                shape = (self.tile.plus(problem.halo) if has_halo else self.tile)[-axes:]
+                found.append(Area(f"{name or 'results'} in slot {slot}", start, shape, strides))
+        return tuple(found)
 
     def defines(self) -> dict[str, int]:
         """The sizes that the runtime is assembled with; lengths in memory are in bytes."""

@@ -72,6 +72,7 @@ def launch(
         read=read,
         peak=cluster.clusters * cluster.cores,
         source=standalone(text, job.machine.name, sizes),
+        areas=layout.areas(cluster.scratchpad),
         notes=(f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}",),
     )
 

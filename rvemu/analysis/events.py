@@ -1,0 +1,64 @@
+"""The event log as Python reads it, and the transfers that it tells of."""
+
+import ctypes
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
+
+from rvemu.engine.events import Event, What
+from rvemu.engine.subset import Span
+
+_LAYOUT = struct.Struct("=BB?xII4xQQQQ")
+assert _LAYOUT.size == ctypes.sizeof(cast("Any", Event))
+
+
+class Logged(NamedTuple):
+    """A copy of an `Event`."""
+
+    what: int
+    agent: int
+    user_mode: bool
+    hart: int
+    pc: int
+    cycle: int
+    a: int
+    b: int
+    c: int
+
+
+def unpack(events: Span[Event]) -> Iterator[Logged]:
+    data = ctypes.string_at(events.address, len(events) * _LAYOUT.size)
+    return map(Logged._make, _LAYOUT.iter_unpack(data))
+
+
+class Transfer(NamedTuple):
+    hart: int
+    unit: str
+    pc: int
+    queued: int
+    start: int  # when the one before it had ended, if that was later
+    end: int
+    bytes: int | None
+
+
+class Transfers:
+    """Pairs the starts and the ends of transfers."""
+
+    kinds = frozenset({What.TRANSFER_START, What.TRANSFER_END, What.EXCHANGE})
+
+    def __init__(self) -> None:
+        self._started: dict[tuple[int, int], tuple[int, int, int]] = {}
+        self._free: dict[int, int] = {}
+
+    def take(self, event: Logged, time: int) -> Transfer | None:
+        """Give the transfer that this event ends."""
+        hart = event.hart
+        if event.what == What.TRANSFER_START:
+            self._started[hart, event.a] = event.pc, time, event.b * event.c
+        elif event.what == What.TRANSFER_END and (hart, event.a) in self._started:
+            pc, queued, size = self._started.pop((hart, event.a))
+            start, self._free[hart] = min(max(queued, self._free.get(hart, 0)), time), time
+            return Transfer(hart, "DMA", pc, queued, start, time, size)
+        elif event.what == What.EXCHANGE and event.b:
+            return Transfer(hart, "exchange", event.pc, time, time, time + event.c, None)
+        return None

@@ -1,0 +1,59 @@
+"""Which array each word of the scratchpad belongs to."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+
+from rvemu.analysis.places import Places
+from rvemu.analysis.profile.model import Area
+from rvemu.engine.observers.bank_profile import MOST_ARRAYS, WORD_BYTES
+from rvemu.machines.spec import Scratchpad
+from rvemu_asm.errors import InputError
+
+_UNNAMED_PARTS = 32
+
+
+def dense(name: str, address: int, shape: Sequence[int], cell: int = WORD_BYTES) -> Area:
+    strides = [cell * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return Area(name, address, tuple(shape), tuple(strides))
+
+
+def shaped(places: Places, name: str, shape: Sequence[int]) -> Area:
+    """A symbol's cells are as wide as its size allows, up to a word."""
+    size, cells = places.extent(name), math.prod(shape)
+    if not shape or min(shape) < 1 or cells > size:
+        spelt = "x".join(map(str, shape))
+        raise InputError(f"the {size} bytes of {name} cannot have the shape {spelt}")
+    cell = min(1 << (size // cells).bit_length() - 1, WORD_BYTES)
+    return dense(name, places.symbol(name).address, shape, cell)
+
+
+def find_areas(
+    scratchpad: Scratchpad, places: Places, shapes: Mapping[str, Area], given: Sequence[Area]
+) -> list[Area]:
+    """The later of two that overlap counts. What has no symbol is named by its address."""
+    base, part = scratchpad.base, scratchpad.size // _UNNAMED_PARTS
+    starts = range(base, base + scratchpad.size, part)
+    unnamed = [dense(f"{at:#x}..{at + part - 1:#x}", at, [part // WORD_BYTES]) for at in starts]
+    symbols = {
+        name: dense(name, start, [-(-(stop - start) // WORD_BYTES)])
+        for start, stop, name in places.extents()
+    }
+    named = sorted((symbols | dict(shapes)).values(), key=lambda area: math.prod(area.shape))
+    inside = [area for area in (*named, *given) if 0 <= area.address - base < scratchpad.size]
+    return unnamed + inside[_UNNAMED_PARTS - MOST_ARRAYS :]
+
+
+def row_starts(area: Area) -> Iterator[int]:
+    for index in product(*map(range, area.shape[:-1])):
+        yield area.address + sum(map(int.__mul__, index, area.strides))
+
+
+def number_words(scratchpad: Scratchpad, areas: Sequence[Area]) -> bytearray:
+    words = bytearray(scratchpad.size // WORD_BYTES)
+    for number, area in enumerate(areas):
+        for start in row_starts(area):
+            first = (start - scratchpad.base) // WORD_BYTES
+            end = -(-(start - scratchpad.base + area.shape[-1] * area.strides[-1]) // WORD_BYTES)
+            words[first:end] = bytes([number]) * len(words[first:end])
+    return words

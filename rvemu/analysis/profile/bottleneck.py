@@ -1,0 +1,92 @@
+"""The top bottleneck, in one sentence."""
+
+import os
+from collections import Counter
+from typing import NamedTuple
+
+from rvemu.analysis.profile.causes import ASLEEP, CORE_ISSUE, FP_ISSUE, UNPLACED, cause
+from rvemu.analysis.profile.model import Findings, Site
+from rvemu_asm.image import SourceLine
+
+_NEGLIGIBLE = 0.02  # of the cycles
+_FP_SHARE = 0.1  # of the issues; a program with less is not held back by its integer work
+_MOSTLY = 0.5
+
+
+class Bottleneck(NamedTuple):
+    cause: str | None  # None if nothing much is lost
+    sentence: str
+    hint: str
+
+
+def find_bottleneck(findings: Findings) -> Bottleneck:
+    """Of the harts that do the arithmetic. One that sleeps for want of work holds nothing up."""
+    roles = findings.harts
+    role = max(roles, key=lambda name: _importance(findings, name))
+    spent = findings.by_cause(role)
+    asleep = sum(spent.pop(name, 0) for name in (*ASLEEP, UNPLACED))
+    awake = spent.total()
+    if not awake:
+        return Bottleneck(None, "These harts ran no instruction.", "")
+    whose = f"the {role} hart's" if roles[role] == 1 else f"the {role} harts'"
+    cycles = f"of {whose} {'waking ' * (asleep > _NEGLIGIBLE * awake)}cycles"
+    is_fp = spent[FP_ISSUE] > _FP_SHARE * (spent[FP_ISSUE] + spent[CORE_ISSUE])
+    useful = (FP_ISSUE,) if is_fp else (FP_ISSUE, CORE_ISSUE)
+    losses = Counter({name: count for name, count in spent.items() if name not in useful})
+    name, lost = max(losses.items(), key=lambda pair: pair[1], default=("", 0))
+    if lost < _NEGLIGIBLE * awake:
+        share = sum(spent[name] for name in useful) / awake
+        work = "FP instructions" if is_fp else "instructions"
+        sentence = (
+            f"Little is lost: {share:.1%} {cycles} go to issuing {work}, "
+            f"most of all at {_worst_place(findings, role, useful)}."
+        )
+        return Bottleneck(None, sentence, "only fewer instructions would make it faster")
+    reason, hint = _reason(findings, role, name)
+    return Bottleneck(
+        name,
+        f"{lost / awake:.1%} {cycles} go to {cause(name).phrase}, "
+        f"most of all at {_worst_place(findings, role, (name,))}{reason}.",
+        hint or cause(name).hint,
+    )
+
+
+def _importance(findings: Findings, role: str) -> tuple[int, int]:
+    spent = findings.by_cause(role)
+    return spent[FP_ISSUE], spent.total() - sum(spent[name] for name in ASLEEP)
+
+
+def _reason(findings: Findings, role: str, name: str) -> tuple[str, str]:
+    """What lies behind a cause, and a better hint than the cause's own."""
+    if name == "bank_conflict" and findings.collisions:
+        worst = findings.collisions[0]
+        if worst.array == worst.winner_array:
+            return f", and chiefly among accesses to {worst.array}", ""
+        return f", and chiefly between {worst.array} and {worst.winner_array}", ""
+    share = findings.barrier_amid_transfers.get(role, 0)
+    if name == "barrier" and share > _MOSTLY:
+        return (
+            f", and about {share:.0%} of that while the DMA is at work",
+            "move fewer bytes, or compute while they move; a short run pays for its first and "
+            "last transfers in full",
+        )
+    return "", ""
+
+
+def _worst_place(findings: Findings, role: str, names: tuple[str, ...]) -> str:
+    places: Counter[str] = Counter()
+    for site in findings.sites:
+        if site.role == role and (cycles := sum(site.cycles[name] for name in names)):
+            places[_place(site)] += cycles
+    return places.most_common(1)[0][0]
+
+
+def _place(site: Site) -> str:
+    if not site.source:
+        return f"{site.pc:#x}"
+    caller = site.source.caller
+    return _line(site.source) + (f" (called from {_line(caller)})" if caller else "")
+
+
+def _line(line: SourceLine) -> str:
+    return f"{os.path.basename(line.file)}:{line.line}"

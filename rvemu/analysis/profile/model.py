@@ -1,0 +1,104 @@
+"""A profile's findings, as plain data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rvemu_asm.image import SourceLine
+
+Cycles = Counter[str]  # by cause
+
+
+class Area(NamedTuple):
+    """An array in the scratchpad."""
+
+    name: str
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in bytes; the last is the size of a cell
+
+
+class Site(NamedTuple):
+    """One instruction, as the harts of one role ran it."""
+
+    role: str
+    pc: int | None  # None for the cycles that belong to no instruction
+    source: SourceLine | None
+    text: str  # for want of a source line
+    cycles: Cycles
+    core: Cycles  # the same cycles, as the integer core spent them
+
+
+class Collision(NamedTuple):
+    cycles: int  # that requests waited, whether or not that stalled an instruction
+    array: str
+    units: str  # those that waited, the worst first
+    where: str  # a line of the worst's: for a stream, its launch
+    winner_array: str
+    winner_units: str
+
+
+class Lane(NamedTuple):
+    name: str
+    buckets: Sequence[Cycles]
+
+
+class Busy(NamedTuple):
+    """When a unit had transfers under way."""
+
+    name: str
+    cycles: int
+    transfers: int
+    stretches: Sequence[tuple[int, int]]  # on a long run, close ones are joined
+
+
+class Visited(NamedTuple):
+    stream: int
+    area: Area
+    counts: Sequence[int]  # by cell, in C order
+    path: Sequence[int]  # the first cells that one hart's stream visited, in order
+
+
+class Ceiling(NamedTuple):
+    memory: str
+    bytes_per_cycle: float
+    bytes: int
+
+
+class Roofline(NamedTuple):
+    flops: int
+    peak: float  # FLOPs in a cycle
+    ceilings: Sequence[Ceiling]
+
+
+class Pictures(NamedTuple):
+    bucket_cycles: int
+    lanes: Sequence[Lane]
+    accesses: Sequence[Sequence[int]]  # by bank, and then by bucket
+    lost: Sequence[Sequence[int]]
+    visited: Sequence[Visited]
+    followed_hart: int
+    roofline: Roofline
+
+
+class Findings(NamedTuple):
+    program: str
+    machine: str
+    cycles: int
+    harts: dict[str, int]  # how many of each role
+    is_decoupled: bool
+    sites: Sequence[Site]
+    collisions: Sequence[Collision]  # the worst first
+    transfers: Sequence[Busy]
+    barrier_amid_transfers: dict[str, float]  # by role: the share of its first hart's waiting
+
+    @property
+    def total(self) -> int:
+        return self.cycles * sum(self.harts.values())
+
+    def by_cause(self, role: str | None = None) -> Cycles:
+        total = Cycles()
+        for site in self.sites:
+            if role in (None, site.role):
+                total.update(site.cycles)
+        return total

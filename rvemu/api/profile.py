@@ -1,0 +1,233 @@
+"""Profiling a timed run."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import Any
+
+from rvemu.analysis.events import Transfer, Transfers, unpack
+from rvemu.analysis.places import Places
+from rvemu.analysis.profile.areas import find_areas, shaped
+from rvemu.analysis.profile.bottleneck import find_bottleneck
+from rvemu.analysis.profile.counters import Counters
+from rvemu.analysis.profile.listing import NO_SOURCE, lines_by_file
+from rvemu.analysis.profile.model import Area, Busy, Findings, Pictures
+from rvemu.analysis.profile.roofline import find_roofline
+from rvemu.analysis.profile.text import as_text
+from rvemu.analysis.traces.writer import instruction_text, word_at
+from rvemu.api.instructions import instruction_set
+from rvemu.api.machine import Machine
+from rvemu.api.observers import Observer, chosen_harts
+from rvemu.engine.events import Event, What
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import Span
+from rvemu.isa.table import OPS
+from rvemu.machines.build import Engine
+from rvemu_asm.disassembler import Disassembler
+from rvemu_asm.errors import InputError
+from rvemu_asm.image import Image
+
+JSON_VERSION = 1
+
+_MOST_STRETCHES = 1024
+_MULTIPLY_ADD = 2  # FLOPs
+
+
+class Profile:
+    """Where the cycles went. Read it once the run is over; docs/profile.md explains the causes."""
+
+    def __init__(self, profiler: "_Profiler", name: str, peak: float | None) -> None:
+        self._profiler, self._name, self._peak = profiler, name, peak
+        self._engine, self._places = profiler.engine, profiler.places
+
+    @property
+    def bottleneck(self) -> str:
+        return find_bottleneck(self._findings).sentence
+
+    def text(self) -> str:
+        return as_text(self._findings)
+
+    def html(self) -> str:
+        from rvemu.analysis.profile.page import as_html
+
+        return as_html(self._findings, self._pictures())
+
+    def statistics(self) -> dict[str, Any]:
+        """What `rvemu profile --json` prints."""
+        findings = self._findings
+        return {
+            "version": JSON_VERSION,
+            "program": findings.program,
+            "machine": findings.machine,
+            "cycles": findings.cycles,
+            "harts": findings.harts,
+            "total": findings.total,
+            "bottleneck": find_bottleneck(findings)._asdict(),
+            "causes": dict(findings.by_cause().most_common()),
+            "lines": [
+                {
+                    "file": None if file == NO_SOURCE else file,
+                    "line": None if file == NO_SOURCE else line.number,
+                    "address": line.number if file == NO_SOURCE and line.number >= 0 else None,
+                    "text": line.text,
+                    "cycles": dict(line.cycles),
+                    "core_cycles": dict(line.core),
+                    "within": line.within,
+                }
+                for file, lines in lines_by_file(findings).items()
+                for line in lines
+            ],
+            "collisions": [collision._asdict() for collision in findings.collisions],
+        }
+
+    @cached_property
+    def _findings(self) -> Findings:
+        profiler, engine = self._profiler, self._engine
+        if profiler.cycles is None:
+            raise InputError("a profile can be read only after its `with` block")
+        roles = Counter(engine.roles[number % len(engine.roles)] for number in profiler.harts)
+        sites = [
+            site
+            for role, count in roles.items()
+            for site in profiler.counters.sites(
+                role, count * profiler.cycles, self._places, self._spell
+            )
+        ]
+        units = [unit.summary() for _, unit in sorted(profiler.units.items())]
+        return Findings(
+            self._name,
+            engine.spec.name,
+            profiler.cycles,
+            dict(roles),
+            engine.harts[0].decoupled,
+            sites,
+            profiler.counters.collisions(self._places),
+            units,
+            profiler.counters.barrier_amid(units[0].stretches if units else ()),
+        )
+
+    @cached_property
+    def _disassembler(self) -> Disassembler:
+        return Disassembler(instruction_set(self._engine.spec))
+
+    def _spell(self, pc: int) -> str:
+        word = word_at(self._places.image, pc)
+        text = "" if word is None else instruction_text(self._disassembler, pc, word)
+        return f"{text:32} # {self._places.address(pc)}"
+
+    def _pictures(self) -> Pictures:
+        counters, harts, cycles = (
+            self._profiler.counters,
+            self._profiler.harts,
+            self._findings.cycles,
+        )
+        return Pictures(
+            counters.bucket_cycles,
+            list(counters.lanes(cycles)),
+            *counters.heat(cycles),
+            list(counters.visited()),
+            self._engine.harts[harts[0]].mhartid,
+            find_roofline(self._engine, harts, self._widest(), self._peak),
+        )
+
+    def _widest(self) -> int:
+        """The most FLOPs that one instruction of those that ran can do."""
+        flops = {op.encoding.mnemonic: op.flops for op in OPS}
+        sites = (site for site in self._findings.sites if site.pc is not None)
+        words = {word_at(self._places.image, site.pc or 0) or 0 for site in sites}
+        ran = filter(None, map(self._disassembler.decode, words))
+        return max([_MULTIPLY_ADD, *(flops.get(encoding.mnemonic, 0) for encoding in ran)])
+
+
+def profile(
+    machine: Machine,
+    *,
+    harts: Iterable[int] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+) -> AbstractContextManager[Profile]:
+    """Profile what a timed machine, freshly loaded, runs within the `with` block.
+
+    `shapes` gives symbols the rows and columns in which the streams' visits are drawn.
+    """
+    return profiling(machine, harts, shapes or {})
+
+
+@contextmanager
+def profiling(
+    machine: Machine,
+    harts: Iterable[int] | None,
+    shapes: Mapping[str, Sequence[int]],
+    areas: Sequence[Area] = (),
+    name: str | None = None,
+    peak: float | None = None,
+) -> Iterator[Profile]:
+    """For firmware too, which knows its arrays without symbols and its peak FLOPs in a cycle."""
+    engine, image = machine._observers.subject()
+    if not engine.timed:
+        raise InputError("a profile is of cycles, so the machine must be timed")
+    if engine.clusters[0].now or engine.harts[0].retired:
+        raise InputError("a profile is of a whole run; load the program again")
+    places, scratchpad = Places(image), engine.spec.scratchpad
+    known = {symbol: shaped(places, symbol, shape) for symbol, shape in shapes.items()}
+    has_banks = scratchpad and engine.harts[0].decoupled
+    arrays = find_areas(scratchpad, places, known, areas) if scratchpad and has_banks else []
+    profiler = _Profiler(engine, places, chosen_harts(engine, harts), arrays)
+    machine._observers.add(profiler)
+    try:
+        yield Profile(profiler, name or image.name, peak)
+    finally:
+        machine._observers.remove(profiler)
+        clocks = [hart.now for hart in engine.harts] + [c.now for c in engine.clusters]
+        profiler.cycles = max(clocks)
+
+
+class _Unit:
+    """When something that makes transfers was busy, in bounded memory."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._cycles, self._count, self._least_gap = name, 0, 0, 0
+        self._stretches: list[tuple[int, int]] = []
+
+    def add(self, transfer: Transfer) -> None:
+        self._cycles, self._count = self._cycles + transfer.end - transfer.start, self._count + 1
+        self._join(transfer.start, transfer.end)
+        while len(self._stretches) > _MOST_STRETCHES:
+            old, self._stretches, self._least_gap = self._stretches, [], 2 * self._least_gap + 1
+            for start, end in old:
+                self._join(start, end)
+
+    def _join(self, start: int, end: int) -> None:
+        if self._stretches and start - self._stretches[-1][1] <= self._least_gap:
+            start = self._stretches.pop()[0]
+        self._stretches.append((start, end))
+
+    def summary(self) -> Busy:
+        return Busy(self._name, self._cycles, self._count, self._stretches)
+
+
+class _Profiler(Observer):
+    kinds = Transfers.kinds | {What.COUNT}
+
+    def __init__(
+        self, engine: Engine, places: Places, harts: Sequence[int], areas: Sequence[Area]
+    ) -> None:
+        self.engine, self.places, self.harts = engine, places, harts
+        self.counters, self._transfers = Counters(engine, harts, areas), Transfers()
+        self.units: dict[tuple[int, str], _Unit] = {}
+        self.cycles: int | None = None
+
+    def start(self, engine: Engine, image: Image) -> None:
+        if engine is not self.engine:
+            raise InputError("a profile is of one program; end it before loading another")
+
+    def watches(self, hart: Hart) -> bool:
+        return hart.id // len(self.engine.roles) in self.counters.clusters
+
+    def consume(self, events: Span[Event]) -> None:
+        for event in unpack(events):
+            if event.what in Transfers.kinds and (done := self._transfers.take(event, event.cycle)):
+                if (key := (done.hart, done.unit)) not in self.units:
+                    name = f"hart {self.engine.harts[done.hart].mhartid} {done.unit}"
+                    self.units[key] = _Unit(done.unit if done.bytes is None else name)
+                self.units[key].add(done)

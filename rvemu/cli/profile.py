@@ -1,0 +1,69 @@
+"""rvemu profile"""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from rvemu.api import files
+from rvemu.api.errors import RunError
+from rvemu.api.machine import Machine
+from rvemu.api.profile import Profile, profile
+from rvemu.cli import options
+from rvemu.cli import run as run_command
+
+
+def _shaped(text: str) -> tuple[str, tuple[int, ...]]:
+    symbol, equals, shape = text.rpartition("=")
+    if not (symbol and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not SYMBOL=SHAPE, such as grid=64x64")
+    return symbol, options.shape(shape)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the profile").add_argument
+    add("--html", metavar="FILE", help="also write it as a page, with pictures")
+    add("--json", action="store_true", help="print it as one object")
+    add("--harts", type=options.harts, metavar="0,2-4", help="only these harts")
+    add(
+        "--shape",
+        type=_shaped,
+        action="append",
+        default=[],
+        metavar="SYMBOL=64x64",
+        help="draw the cells that streams visit in this array by rows and columns",
+    )
+    run_command.add_arguments(parser)
+    parser.set_defaults(timed=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.html:
+        files.require_writable(args.html)
+    made: list[Profile] = []
+
+    @contextmanager
+    def watch(machine: Machine) -> Iterator[None]:
+        shapes = {t.symbol: t.shape for t in (*args.load, *args.dump) if t.shape}
+        with profile(machine, harts=args.harts, shapes=shapes | dict(args.shape)) as gathered:
+            made.append(gathered)
+            yield
+
+    try:
+        with redirect_stdout(sys.stderr if args.json else sys.stdout):
+            status = run_command.run(args, watch)
+    except RunError:  # the cycles up to a limit or a hang are still worth seeing
+        _show(args, made[0])
+        raise
+    _show(args, made[0])
+    return status
+
+
+def _show(args: argparse.Namespace, gathered: Profile) -> None:
+    if args.html:
+        files.write_whole(args.html, gathered.html().encode())
+    if args.json:
+        print(json.dumps(gathered.statistics()))
+    else:
+        print(gathered.text(), end="", flush=True)

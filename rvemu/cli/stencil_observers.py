@@ -1,0 +1,53 @@
+"""The options of `rvemu stencil` that profile or trace a kernel."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rvemu.api import files
+from rvemu.api.machine import Machine
+from rvemu.api.profile import Profile, profiling
+from rvemu.cli import tracing
+from rvemu.stencils.kernel import Kernel, Launch
+from rvemu_asm.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("a profile of the given or the best variant").add_argument
+    add("--profile", action="store_true", help="print the source with its cycles")
+    add("--html", metavar="FILE", help="write it as a page, with pictures")
+    tracing.add_arguments(parser)
+
+
+class Observed:
+    """What the options ask to have observed of one kernel."""
+
+    def __init__(self, args: argparse.Namespace, kernel: Kernel) -> None:
+        self._args, self._kernel = args, kernel
+        self._profile: Profile | None = None
+        if (args.profile or args.html) and not args.timed:
+            raise InputError("a profile is of cycles, so it does not go with --no-timed")
+        if args.html:
+            files.require_writable(args.html)
+
+    @contextmanager
+    def watch(self, kernel: Kernel, machine: Machine, launch: Launch) -> Iterator[None]:
+        with ExitStack() as observers:
+            if kernel is self._kernel:
+                observers.enter_context(tracing.tracing(self._args, machine))
+                if self._args.profile or self._args.html:
+                    name, peak = f"{kernel.name} ({kernel.variant})", 2 * launch.peak
+                    self._profile = observers.enter_context(
+                        profiling(machine, None, {}, launch.areas, name, peak)
+                    )
+            yield
+
+    def as_json(self) -> dict[str, Any]:
+        return {"profile": self._profile.statistics()} if self._profile else {}
+
+    def show(self) -> None:
+        if self._profile and self._args.html:
+            files.write_whole(self._args.html, self._profile.html().encode())
+        if self._profile and self._args.profile and not self._args.json:
+            print(f"\n{self._profile.text()}", end="")
