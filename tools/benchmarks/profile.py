@@ -9,9 +9,9 @@ from rvemu.machines import load_machine
 from rvemu.stencils import catalogue, runner
 
 CASES = (  # the machine, its settings, the kernel, the variant, the shape and the steps
-    ("snitch", {}, "jacobi_2d", "saris", (500, 500), 4),
-    ("snitch", {}, "box3d1r", "base", (40, 40, 40), 2),
-    ("ipu", {"clusters.count": 64}, "jacobi", "scalar", (512, 512), 40),
+    ("snitch", (), "jacobi_2d", "saris", (500, 500), 4),
+    ("snitch", (), "box3d1r", "base", (40, 40, 40), 2),
+    ("ipu", ("clusters.count=64",), "jacobi", "scalar", (512, 512), 40),
 )
 
 
