@@ -35,7 +35,7 @@ def executed(hart: Hart) -> u64:
 
 
 @inline
-def _can_run(hart: Hart) -> bool:
+def can_run(hart: Hart) -> bool:
     if interrupt_is_pending(hart):
         take_interrupt(hart)
     return hart.sleep == Wait.NOTHING and hart.system.stop == Stop.NONE
@@ -66,7 +66,7 @@ def step(hart: Hart) -> bool:
     return True
 
 
-def _chain(hart: Hart, allowance: i64) -> None:
+def run_fast(hart: Hart, allowance: i64) -> None:
     """Run the fast loop. It looks at the allowance only between blocks."""
     fpu_is_free = fpu_is_on(hart) and (not hart.decoupled or untimed.fpu_is_free(hart))
     hart.hazards = ALWAYS | (0 if fpu_is_free else FPU_IS_BUSY)
@@ -100,13 +100,13 @@ def advance(hart: Hart, budget: u32) -> u64:
     use_own_code(hart)
     start = executed(hart)
     traps: u32 = 0
-    while _can_run(hart):
+    while can_run(hart):
         left = i64(budget - traps - (executed(hart) - start))
         if left <= 0 or hart.system.bulk_work > MOST_BULK_WORK:
             break
         hindered = hart.decoupled and untimed.core_is_hindered(hart)
         if left > LONGEST_BLOCK and not hart.observed and not hindered:
-            _chain(hart, i64(min(left - LONGEST_BLOCK, LONGEST_CHAIN)))
+            run_fast(hart, i64(min(left - LONGEST_BLOCK, LONGEST_CHAIN)))
             if not hart.must_step:
                 continue
         if wants(hart, What.BREAK) and must_stop(hart):

@@ -170,14 +170,14 @@ def _accept(dma: Dma) -> None:
         dma.next_id += 1
 
 
-def land(dma: Dma) -> bool:
-    """Carry out the queued jobs, or a bounded part of them. Say whether there were any."""
+def land(dma: Dma, keep: u32 = 0) -> bool:
+    """Carry out all jobs but the last `keep`, or a bounded part. Say whether there were any."""
     hart, system = dma.hart, dma.hart.system
     if dma.queue.count == 0:
         return False
     system.changes += 1
     limit = system.bulk_work + MOST_WORK_AT_ONCE
-    while dma.queue.count and system.bulk_work < limit and system.stop == Stop.NONE:
+    while dma.queue.count > keep and system.bulk_work < limit and system.stop == Stop.NONE:
         job = dma.jobs[front(dma.queue)]
         if job.rows and job.size:
             _copy_row(hart, dma, job)

@@ -34,4 +34,5 @@ def _start_loop_in(module: str) -> Callable[["Engine"], Loop]:
 TIMING_MODELS: dict[str, Callable[["Engine"], Loop]] = {
     "bsp": bsp.timed_loop,
     "cluster": _start_loop_in("timed_cluster"),
+    "single_issue": stx.timed_loop,
 }

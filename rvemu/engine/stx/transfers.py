@@ -1,0 +1,66 @@
+"""When a DMA's transfers arrive: a port of fixed bandwidth, then a fixed latency.
+
+A transfer's bytes all move in the cycle of its arrival.
+"""
+
+from typing import Annotated, Final
+
+from rvemu.engine.memory import holds, locate
+from rvemu.engine.queue import SLOTS, front, slot
+from rvemu.engine.snitch.dma import Dma, Transfer, land
+from rvemu.engine.state import Cluster
+from rvemu.engine.subset import record, u32, u64
+
+TICKS: Final = 1 << 20  # in a cycle, since a byte takes a fraction of one
+LOCAL_BYTES_PER_CYCLE: Final = 64  # within the scratchpad
+NEVER: Final = 1 << 42  # cycles; a later time is cut down to this, so that ticks fit 64 bits
+
+
+@record
+class MemoryPort:
+    ticks_per_byte: u32  # to or from main memory
+    latency: u32
+    scheduled: u32  # how many of the queue's jobs have their times
+    splitter_is_free: u64  # the cycle; it takes a job off the queue at a row a cycle
+    port_is_free: u64  # the tick
+    leaves: Annotated[list[u64], SLOTS]  # these two are cycles, by a job's slot
+    arrives: Annotated[list[u64], SLOTS]
+
+
+def _in_scratchpad(cluster: Cluster, address: u64) -> bool:
+    region, offset = locate(cluster, address)
+    return holds(region, offset, 1) and region.base == cluster.scratchpad.base
+
+
+def _schedule(port: MemoryPort, cluster: Cluster, job: Transfer, place: u32) -> None:
+    local = _in_scratchpad(cluster, job.source) and _in_scratchpad(cluster, job.destination)
+    per_byte = TICKS // LOCAL_BYTES_PER_CYCLE if local else port.ticks_per_byte
+    start = max(job.started + 1, port.splitter_is_free)
+    port.leaves[place] = port.splitter_is_free = min(start + job.rows, NEVER)
+    busy = job.rows * max(job.size * per_byte, TICKS)
+    port.port_is_free = min(max(port.port_is_free, start * TICKS) + busy, NEVER * TICKS)
+    sent = (port.port_is_free + TICKS - 1) // TICKS
+    port.arrives[place] = sent + (0 if local else port.latency)
+
+
+def catch_up(port: MemoryPort, dma: Dma, now: u64) -> bool:
+    """Bring the queue up to this cycle. If not, a long copy is under way: call again."""
+    queue = dma.queue
+    while port.scheduled < queue.count:
+        place = slot(queue, port.scheduled)
+        _schedule(port, dma.hart.cluster, dma.jobs[place], place)
+        port.scheduled += 1
+    while dma.accepted < queue.count and port.leaves[slot(queue, dma.accepted)] <= now:
+        dma.accepted += 1
+        dma.next_id += 1
+    while queue.count and port.arrives[front(queue)] <= now:
+        before = queue.count
+        land(dma, u32(before - 1))
+        if queue.count == before:
+            return False
+        port.scheduled -= 1
+    return True
+
+
+def next_arrival(port: MemoryPort, dma: Dma) -> u64:
+    return port.arrives[front(dma.queue)] if dma.queue.count else NEVER
