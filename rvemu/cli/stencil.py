@@ -155,7 +155,7 @@ def _as_json(done: Run, comparison: Comparison) -> dict[str, Any]:
         "kernel": done.kernel.name,
         "variant": done.kernel.variant,
         "machine": job.machine.name,
-        "shape": job.inputs[done.kernel.workload.grid].shape,
+        "shape": done.kernel.workload.shape_of(job.inputs),
         "steps": job.steps,
         "dtype": job.dtype.name,
         "cycles": done.result.cycles,

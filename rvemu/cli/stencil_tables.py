@@ -54,7 +54,7 @@ def _input_list(kernel: dict[str, Any]) -> str:
 
 def title(done: Run) -> str:
     job = done.job
-    shape = shape_text(job.inputs[done.kernel.workload.grid].shape)
+    shape = shape_text(done.kernel.workload.shape_of(job.inputs))
     steps = f"{job.steps:,} step{'s' * (job.steps != 1)}"
     return f"{done.kernel.name} on {job.machine.name}: {shape} {job.dtype.name}, {steps}"
 

@@ -44,6 +44,10 @@ class Workload(ABC):
     @abstractmethod
     def work(self, inputs: Inputs, steps: int) -> Work: ...
 
+    def shape_of(self, inputs: Inputs) -> Shape:
+        """As `--shape` gives it."""
+        return inputs[self.grid].shape
+
     def tolerance(self, inputs: Inputs, steps: int) -> Array | float:
         """How far rounding alone may take each cell of a correct result from the reference."""
         return 0.0

@@ -1,7 +1,6 @@
 """The host's half of firmware/snitch/runtime.inc: sizes go in as defines, data by symbol."""
 
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,12 +14,12 @@ from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import CELL_BYTES, Box, Halo, Layout, Problem
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values
+from rvemu.stencils.standalone import standalone
 from rvemu.stencils.workload import Array, Inputs, shape_text
 from rvemu_asm.errors import InputError
 
 SPARE_GRID = "spare_grid"
 PROGRAM_BYTES = 1 << 20  # left free in main memory for the code and its tables
-_INCLUDE = re.compile(r'^ *\.include "(.*)"\n', re.MULTILINE)
 
 
 def folder() -> Path:
@@ -71,8 +70,8 @@ def launch(
         write=write,
         read=read,
         peak=cluster.clusters * cluster.cores,
-        source=standalone(text, job.machine.name, sizes),
         areas=layout.areas(cluster.scratchpad),
+        source=standalone(text, folder(), job.machine.name, sizes),
         notes=(f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}",),
     )
 
@@ -116,13 +115,3 @@ def grids(problem: Problem, inputs: Inputs) -> dict[str, Array]:
         spare[interior] = inputs[stencil.previous][interior]
     named = {f"grid_{name}": inputs[name] for name in stencil.arrays if name != stencil.previous}
     return {symbol: placed(values) for symbol, values in (named | {SPARE_GRID: spare}).items()}
-
-
-def standalone(source: str, machine: str, sizes: Mapping[str, int]) -> str:
-    """One file that assembles to the same program with no options."""
-
-    def included(text: str) -> str:
-        return _INCLUDE.sub(lambda line: included((folder() / line[1]).read_text()), text)
-
-    header = "".join(f".equ {name}, {value}\n" for name, value in sizes.items())
-    return f"# Sizes from the host, for --machine {machine}.\n{header}\n{included(source)}"
