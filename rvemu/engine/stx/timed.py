@@ -13,7 +13,7 @@ from rvemu.engine.native import entry
 from rvemu.engine.state import Hart, Stop, System
 from rvemu.engine.stx.transfers import NEVER, MemoryPort, catch_up, next_arrival
 from rvemu.engine.subset import Ref, Span, inline, record, u32, u64
-from rvemu.engine.timed.clocks import issue, spend, wait_until
+from rvemu.engine.timed.clocks import spend, wait_until
 from rvemu.engine.traps import interrupt_is_pending
 from rvemu.engine.waits import Wait
 
@@ -119,7 +119,7 @@ def _step(model: Lockstep, hart: Hart) -> None:
     if done == 0 and hart.system.stop == Stop.NONE:
         spend(hart, hart.wait, 1)
     elif done and executed(hart) == before:
-        issue(hart, 1, 0, 0)  # a trap
+        spend(hart, Wait.NOTHING, 1)  # a trap
     model.asleep[hart.id] = hart.sleep
     if model.is_searching and spin.is_as_remembered(hart):
         hart.spin.polling = True

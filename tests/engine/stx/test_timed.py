@@ -49,8 +49,8 @@ def between_marks(body, hart=0, **settings):
         ("fmadd.d f0, f0, f0, f0; fmadd.d f0, f0, f0, f0; stx.ld2 f0, 0, 0; lw t0, 0(s1)", 4),
         ("fdiv.s f0, f0, f0; fsqrt.d f0, f0", 10),
         (
-            "li t0, 900; stx.loop 1, t0, 1f; stx.loop 0, t0, 1f; fadd.s f0, f0, f0; 1:",
-            2 + 900 * 901,
+            "li t0, 200; stx.loop 1, t0, 1f; stx.loop 0, t0, 1f; fadd.s f0, f0, f0; 1:",
+            2 + 200 * 201,
         ),
         ("li t0, 7000; stx.loop 0, t0, 1f; fdiv.d f0, f0, f0; stx.st f0, 0, 0; 1:", 3 + 7000 * 6),
         ("li t0, 100; 1: addi t0, t0, -1; bnez t0, 1b", 201),

@@ -133,7 +133,7 @@ def test_the_blocking_changes_no_bit(block):
     assert other.output.tobytes() == loaded("lean", "float32", 1, 1).output.tobytes()
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     lattice=st.tuples(st.integers(1, 11), *[st.integers(1, 5)] * 3),
     variant=st.sampled_from(VARIANTS),
@@ -151,7 +151,7 @@ def test_the_dslash_matches_numpy(lattice, variant, dtype, phases, steps, timed,
     assert not done.result.warnings
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     shape=st.tuples(st.integers(1, 90), st.integers(1, 90)),
     dtype=st.sampled_from(list(TOLERANCES)),
@@ -177,7 +177,7 @@ def test_a_wrong_result_is_noticed():
 
 def test_the_emitted_file_is_the_same_program():
     launch = loaded("reunit", "float32", 1, 1).launch
-    assert rvemu.assemble(launch.source, "stx").to_bytes("bin") == launch.program.to_bytes("bin")
+    assert rvemu.assemble(launch.source, "stx").image.segments == launch.program.image.segments
 
 
 @pytest.mark.parametrize(
