@@ -97,7 +97,12 @@
     scfgwi  zero, REPEAT | \lane        # a write waits until no job is queued behind the active one
     fmv.x.w t1, f31                     # start `await_fpu`, and poll in its shadow
 .Lstreaming\@:
+  .ifdef LATER_SNITCH                   # whose COPIFT took scfgri's encoding
+    li      t0, STATUS | \lane
+    scfgr   t0, t0
+  .else
     scfgri  t0, STATUS | \lane
+  .endif
     mv      t1, t1
     bgez    t0, .Lstreaming\@
 .endm

@@ -125,6 +125,9 @@ coefficients:
   .text
   .globl _start
 _start:
+  .ifdef LATER_SNITCH
+    csrw    mie, zero                   # the boot ROM's interrupt would wake a parked hart
+  .endif
     csrr    tp, mhartid
     li      gp, SCRATCHPAD
     li      s2, 0

@@ -61,6 +61,11 @@ class Host:
             if self.fromhost and (answer := self.bytes_at(hart, self.fromhost, 4)):
                 struct.pack_into("<I", answer, 0, 1)
 
+    def debug_print(self, hart: Hart) -> None:
+        word = hart.csrs.printed
+        (single,) = struct.unpack("<f", word.to_bytes(4, "little"))
+        self.write(hart, f"[hart {hart.mhartid}] {word:#010x}, {word}, {single:g}\n".encode())
+
     def exit(self, code: int) -> None:
         if self._system.stop == Stop.NONE:
             self.exit_code, self._system.stop = code, Stop.EXIT

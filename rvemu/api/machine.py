@@ -70,6 +70,7 @@ class Machine:
         self._services: dict[int, Callable[[HartState], None]] = {
             Request.ECALL: self._host.ecall,
             Request.TOHOST: self._host.tohost,
+            Request.DEBUG_PRINT: self._host.debug_print,
             Request.EVENTS: self._observers.drain,
             Request.SEMIHOSTING: Semihosting(self._host, self._memory).call,
         }

@@ -48,11 +48,18 @@ class GuestMemory:
                 system.tohost = region.base + offset
                 mark_words(region, offset, 4, WATCHED)
         except InputError as error:
-            raise InputError(f"it does not fit: {error.message}", image.name) from None
+            hint = "\n  hint: --machine rv32 has its memory wherever a program was linked for"
+            if engine.spec.main_memory and engine.spec.main_memory.follows_program:
+                hint = ""
+            raise InputError(f"it does not fit: {error.message}{hint}", image.name) from None
         if any(image.entry & hart.rules.pc_mask for hart in engine.harts[: len(engine.roles)]):
             raise InputError(f"its entry, {image.entry:#x}, is misaligned", image.name)
         for hart in engine.harts:
             hart.pc = image.entry
+        if engine.spec.peripherals and engine.spec.peripherals.boot_rom_size:
+            from rvemu.api.boot import boot
+
+            boot(engine, image.entry)
         self._share_private_code(image)
         if (main := engine.spec.main_memory) and main.stack:
             top, room = min(main.base + main.size, 1 << 32), _ROOM_TO_GROW // len(engine.harts)

@@ -5,6 +5,7 @@ from typing import Final
 from rvemu.engine import barrier
 from rvemu.engine.events import Agent, What, observe
 from rvemu.engine.problems import problem
+from rvemu.engine.snitch import later_csrs
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import reset, u32, u64
 from rvemu.engine.timed.sections import start_section
@@ -54,6 +55,8 @@ def access(hart: Hart, word: u32, number: u32, writes: bool, clear: u32, put: u3
     if number == BARRIER and hart.cluster.has_barrier:
         barrier.arrive(hart)
         return 0
+    if hart.rules.later_csrs and later_csrs.CHAINING <= number <= later_csrs.DEBUG_PRINT:
+        return later_csrs.access(hart, number, clear, put)
     old = _read(hart, number)
     if old == UNKNOWN and not lenient:
         trap(hart, ILLEGAL_INSTRUCTION, NO_SUCH_CSR, word, number)

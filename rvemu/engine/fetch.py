@@ -8,7 +8,7 @@ from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
 from rvemu.engine.events import Agent, What, observe, wants
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
-from rvemu.engine.memory import DECODED, holds, locate, mark
+from rvemu.engine.memory import DECODED, holds, locate_code, mark
 from rvemu.engine.observers.breaks import is_breakpoint
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import following, inline, outline, peek, u16, u32, u64, unlikely
@@ -88,7 +88,7 @@ def _append(code: Code, insn: Insn, pc: u32, position: u32) -> None:
 
 
 def _decode_at(hart: Hart, pc: u32, insn: Insn) -> None:
-    region, offset = locate(hart.cluster, pc)
+    region, offset = locate_code(hart.cluster, pc)
     word = u32(peek(region.data, offset, 2)) if holds(region, offset, 2) else 0
     length = 2 if hart.rules.pc_mask == 1 and is_compressed(word) else 4
     if not holds(region, offset, length):

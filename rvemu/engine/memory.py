@@ -57,6 +57,23 @@ def locate(cluster: Cluster, address: u64) -> tuple[Region, u64]:
     return other.scratchpad if offset < len(other.scratchpad.data) else system.nothing, offset
 
 
+@cold
+def locate_rom(cluster: Cluster, address: u64) -> tuple[Region, u64]:
+    """The same for the boot ROM, which can only be fetched and loaded from."""
+    other, offset = owner(cluster, address)
+    if cluster.system.map.boot_handler == 0:
+        return cluster.system.nothing, 0
+    return other.peripherals.rom, u64(offset - other.peripherals.rom.base)
+
+
+@inline
+def locate_code(cluster: Cluster, address: u64) -> tuple[Region, u64]:
+    region, offset = locate(cluster, address)
+    if len(region.data):
+        return region, offset
+    return locate_rom(cluster, address)
+
+
 def is_zero_memory(cluster: Cluster, address: u64, size: u64) -> bool:
     places = cluster.system.map
     _, offset = owner(cluster, address)
@@ -93,7 +110,8 @@ def may_access(hart: Hart, address: u32, size: u8, stores: bool, atomic: bool) -
         if hart.csrs.mseg == 0:
             _look_through(hart, region, u32(address - offset))
         return True
-    if _is_device(hart, physical(hart, address)):
+    rom, within_rom = locate_rom(hart.cluster, physical(hart, address))
+    if _is_device(hart, physical(hart, address)) or (holds(rom, within_rom, size) and not stores):
         return True
     if stores:
         trap(hart, STORE_FAULT, STORE_TO_NOTHING, physical(hart, address), size)
@@ -115,17 +133,20 @@ def load(hart: Hart, address: u64, size: u8) -> u64:
     region, offset = locate(hart.cluster, address)
     if holds(region, offset, size):
         return peek(region.data, offset, size)
-    return _load_from_device(hart, address) & u64((1 << 8 * size) - 1)
+    return _load_from_device(hart, address, size) & u64((1 << 8 * size) - 1)
 
 
 @cold
-def _load_from_device(hart: Hart, address: u64) -> u64:
+def _load_from_device(hart: Hart, address: u64, size: u8) -> u64:
     places = hart.system.map
+    rom, within_rom = locate_rom(hart.cluster, address)
+    if holds(rom, within_rom, size):
+        return peek(rom.data, within_rom, size)
     if address == places.software_interrupts:
         return peripherals.software_interrupts(hart.system)
     cluster, offset = owner(hart.cluster, address)
     if u64(offset - places.peripherals) < places.peripherals_size:
-        return peripherals.read(cluster, u32(offset - places.peripherals))
+        return peripherals.read(hart, cluster, u32(offset - places.peripherals))
     return 0
 
 

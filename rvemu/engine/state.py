@@ -43,6 +43,7 @@ class Request(IntEnum):
     EVENTS = 2
     SEMIHOSTING = 3
     CALL_OUT = 8
+    DEBUG_PRINT = 9
 
 
 @record
@@ -65,6 +66,8 @@ class Csrs:
     mcause: u32
     mtval: u32
     mseg: u32
+    bus_user: Annotated[list[u32], 2]
+    printed: u32  # for Request.DEBUG_PRINT
     user_mode: bool
     flags_accessed_before: u64  # the cycle after the last access to fflags; 0 if there was none
 
@@ -81,6 +84,7 @@ class Rules:
     fpu_always_on: bool
     ecall_to_host: bool  # while no trap handler is installed
     semihosting: bool
+    later_csrs: bool  # see snitch/later_csrs.py
     harts_halt: bool  # exit(0) and wfi end only the hart itself
 
 
@@ -173,6 +177,7 @@ class AddressMap:
     zeros: u64
     zeros_size: u64
     software_interrupts: u64  # 0 if there is no such word
+    boot_handler: u32  # the boot ROM's trap handler, which would restart the program; or 0
 
 
 @record

@@ -38,6 +38,7 @@ def trap(hart: Hart, cause: u32, code: u32, value: u64, detail: u64 = 0) -> None
     """Raise an exception at the hart's pc. `code` is the fault, should nothing handle it."""
     reaches_nothing = cause in (FETCH_FAULT, LOAD_FAULT, STORE_FAULT)
     handled = hart.csrs.mtvec != 0 and hart.csrs.mtvec != hart.pc
+    handled &= hart.csrs.mtvec != hart.system.map.boot_handler
     if handled and (hart.rules.trap_values or not reaches_nothing):
         _enter_handler(hart, cause, u32(value))
     else:

@@ -92,6 +92,7 @@ class Extension:
         self.fields = {field.name: field for field in (*STANDARD_FIELDS, *fields)}
         self.ops: list[Op] = []
         self.special_cases: list[Op] = []
+        self.repeatable: list[str] = []  # what it lets into an FREP body, despite integer operands
         self.short_forms: dict[Encoding, str] = {}  # of other ops, each with its line in the manual
 
     @property

@@ -23,11 +23,12 @@ _ARENA = Arena()  # patterns never change, so all machines share them
 
 def patterns_for(extensions: Sequence[Extension]) -> Span[Pattern]:
     special = [op for extension in extensions for op in extension.special_cases]
-    return _patterns((*special, *(op for extension in extensions for op in extension.ops)))
+    ops = (*special, *(op for extension in extensions for op in extension.ops))
+    return _patterns(ops, tuple(name for extension in extensions for name in extension.repeatable))
 
 
 @cache
-def _patterns(ops: tuple[Op, ...]) -> Span[Pattern]:
+def _patterns(ops: tuple[Op, ...], repeatable: tuple[str, ...]) -> Span[Pattern]:
     patterns = _ARENA.span(Pattern, len(ops))
     for pattern, op in zip(patterns, ops, strict=True):
         if op.encoding in _ROWS:
@@ -36,6 +37,8 @@ def _patterns(ops: tuple[Op, ...]) -> Span[Pattern]:
             unit = unit_of(op)
             describe(pattern, op._replace(unit=unit), _ROWS[CALL_OUT.encoding])
             pattern.template.latency = max(op.latency, unit is Unit.FP_CUSTOM)
+        if op.encoding.mnemonic in repeatable:
+            pattern.template.touches_integers = False
     return patterns
 
 

@@ -1,6 +1,6 @@
 """What a machine file may say. docs/machines.md explains each key."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -82,6 +82,9 @@ class Peripherals(Table, frozen=True):
     zeros: Address = 0
     zeros_size: Address = 0
     software_interrupts: Address = 0
+    counters: Literal["by mask", "by number"] = "by mask"
+    scratch: Address = 0
+    boot_rom_size: Annotated[int, Meta(ge=0, le=1 << 20, multiple_of=64)] = 0  # just below `offset`
 
 
 class Core(Table, frozen=True):

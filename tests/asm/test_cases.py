@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import rvemu
-from rvemu.machines import built_in_machines
 
 DATA = Path(__file__).parents[1] / "data"
 PROBES = DATA / "probes"
@@ -56,8 +55,6 @@ def test_a_probe_has_the_bytes_of_gnu_by_macro_and_by_our_own_instructions(bench
 
 @pytest.mark.parametrize(("profile", "machine"), [("saris", "snitch"), ("main", "snitch-main")])
 def test_snitch_encodings(profile, machine):
-    if machine not in built_in_machines():
-        pytest.skip(f"there is no machine {machine}")
     vectors = json.loads((DATA / "snitch-encodings.json").read_text())
     vectors = [vector for vector in vectors if vector["profile"] in (profile, "both")]
     code = rvemu.assemble("\n".join(v["asm"] for v in vectors), machine).to_bytes("bin")

@@ -8,7 +8,7 @@ from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.problems import problem
 from rvemu.engine.queue import SLOTS, Queue, front, pop, push, slot
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import cold, inline, record, u32
+from rvemu.engine.subset import cold, inline, outline, record, u32, unlikely
 
 STAGGERED_AWAY = problem(
     "the stagger of the FREP at {0:line} turns this into {1:instruction}, which cannot repeat\n"
@@ -36,6 +36,19 @@ class Loop:
     pc: u32
     outer: bool  # it repeats the whole body, and not each instruction in turn
     by_stream: bool  # it ends when a joint stream does
+    has_inner: bool  # then the stagger is the inner loop's
+
+
+@record
+class InnerLoop:
+    """See nests.py. Its indices count from the start of the outer body."""
+
+    first_index: u32
+    last_index: u32
+    last_iteration: u32
+    pc: u32
+    iteration: u32
+    outer_iteration: u32
 
 
 @record
@@ -47,6 +60,7 @@ class Sequencer:
     iteration: u32
     stagger: u32
     staggered: Offload
+    inner: InnerLoop
     descriptors: Annotated[list[Loop], SLOTS]
     entries: Annotated[list[Offload], SLOTS]
 
@@ -54,7 +68,7 @@ class Sequencer:
 def add_loop(sequencer: Sequencer) -> Loop:
     """A loop over the instructions that come next."""
     loop = sequencer.descriptors[push(sequencer.loops)]
-    loop.start = sequencer.freed + sequencer.ring.count
+    loop.start, loop.has_inner = sequencer.freed + sequencer.ring.count, False
     return loop
 
 
@@ -121,6 +135,9 @@ def advance(sequencer: Sequencer) -> None:
         sequencer.freed += 1
         return
     loop = current_loop(sequencer)
+    if unlikely(loop.has_inner):
+        _advance_in_nest(sequencer, loop)
+        return
     at_body_end = sequencer.index == loop.last_index
     at_last_iteration = sequencer.iteration == loop.last_iteration and not loop.by_stream
     if at_body_end and at_last_iteration:
@@ -134,6 +151,30 @@ def advance(sequencer: Sequencer) -> None:
         if at_last_iteration:
             sequencer.index += 1
         sequencer.iteration = 0 if at_last_iteration else sequencer.iteration + 1
+
+
+@outline
+def _advance_in_nest(sequencer: Sequencer, loop: Loop) -> None:
+    """`sequencer.iteration` says how often the upcoming instruction has issued already."""
+    inner = sequencer.inner
+    if sequencer.index == inner.last_index and inner.iteration != inner.last_iteration:
+        sequencer.index = inner.first_index
+        sequencer.stagger = 0 if sequencer.stagger == loop.last_stagger else sequencer.stagger + 1
+        inner.iteration += 1
+    else:
+        if sequencer.index == inner.last_index:
+            inner.iteration = sequencer.stagger = 0
+        if sequencer.index != loop.last_index:
+            sequencer.index += 1
+        elif inner.outer_iteration != loop.last_iteration:
+            sequencer.index = 0
+            inner.outer_iteration += 1
+        else:
+            end_loop(sequencer)
+            return
+    is_within = inner.first_index <= sequencer.index <= inner.last_index
+    passes = inner.last_iteration + 1 if is_within else 1
+    sequencer.iteration = inner.outer_iteration * passes + inner.iteration
 
 
 def end_loop(sequencer: Sequencer) -> None:

@@ -31,6 +31,8 @@ class L0Cache:
     slot: u32  # that it is for
     victim: u32
     size: u32
+    misses: u64
+    prefetches: u64
     lines: Annotated[list[u32], SLOTS]
 
 
@@ -57,6 +59,7 @@ def _look_up(hart: Hart, cache: L0Cache, insn: Insn, awake: bool) -> bool:
         if awake and not cache.is_refilling:
             _refill(cache, line, line, alike == 1)
             cache.asks_now = True
+            cache.misses += 1
         return False
     if unlikely(alike > 1):
         _drop_lookalikes(cache, line)
@@ -81,6 +84,7 @@ def _prefetch(hart: Hart, cache: L0Cache, insn: Insn) -> None:
             return
     if hart.cluster.peripherals.prefetches:
         _refill(cache, insn.prediction, hart.pc & cache.line_mask, True)
+        cache.prefetches += 1
 
 
 def _predict(hart: Hart, cache: L0Cache) -> u32:

@@ -1,9 +1,11 @@
 """Decoupled cores with their streams and sequencers, the DMA, and the peripherals."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from rvemu.engine.queue import set_depth
+from rvemu.engine.snitch.counters import EVENTS_AT_RESET
 from rvemu.engine.snitch.dma import FIRST_ID, Dma
 from rvemu.engine.snitch.peripherals import Peripherals
 from rvemu.engine.snitch.streams import STREAMS
@@ -14,7 +16,7 @@ from rvemu.machines.spec import MachineSpec
 if TYPE_CHECKING:
     from rvemu.machines.build import Engine
 
-_NEED_DECOUPLING = ("xsnitch", "xssr", "xfrep")
+_NEED_DECOUPLING = ("xsnitch", "xsnitch2", "xssr", "xfrep", "xfrep2", "xcopift")
 _UNTIMED_IN_A_CLUSTER = ("c", "xstx", "xbsp")
 
 
@@ -25,6 +27,13 @@ def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
                 yield f"cores.{role}.extensions", f"{name} needs the tables [core] and [scratchpad]"
     if sum(cores.count for cores in spec.cores.values() if "xdma" in cores.extensions) > 1:
         yield "cores", "only one core of a cluster can have xdma"
+    if "xfrep2" in spec.extensions and (spec.sequencer.loops != 2 or "xfrep" in spec.extensions):
+        yield "sequencer.loops", "xfrep2 replaces xfrep, and holds one nest of 2 loops"
+    if (table := spec.peripherals) and table.boot_rom_size:
+        if not (table.scratch and spec.clusters.alias):
+            yield "peripherals.boot_rom_size", "a boot ROM needs `scratch` and `clusters.alias`"
+        if table.boot_rom_size > table.offset:
+            yield "peripherals.boot_rom_size", "the ROM lies below `offset`, so it cannot be larger"
     if spec.timing and spec.timing.model == "cluster":
         if not (spec.core and spec.scratchpad and spec.main_memory and spec.peripherals):
             yield "timing.model", "it needs [core], [scratchpad], [main_memory] and [peripherals]"
@@ -63,13 +72,22 @@ def _install_peripherals(engine: "Engine") -> None:
         registers.interrupt_set = table.interrupt_set
         registers.interrupt_clear = table.interrupt_clear
         registers.prefetch_enable, registers.prefetches = table.prefetch_enable, True
+        registers.first_scratch = table.scratch
+        engine.map_region(
+            registers.rom, places.peripherals - table.boot_rom_size, table.boot_rom_size
+        )
+        registers.counters.by_number = table.counters == "by number"
+        if registers.counters.by_number:
+            for counter, event in zip_longest(registers.counters.all, EVENTS_AT_RESET):
+                counter.enable, counter.select = 1, (event or 0) << 16
 
 
 def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]) -> None:
     spec = engine.spec
     assert spec.core
     subsystem = hart.subsystem = engine.arena.new(Subsystem)
-    hart.decoupled, subsystem.has_sequencer = True, "xfrep" in extensions
+    hart.decoupled, subsystem.has_sequencer = True, "xfrep" in extensions or "xfrep2" in extensions
+    hart.rules.later_csrs = "xsnitch2" in extensions
     hart.x[10] = hart.id  # as the boot ROM leaves it
     set_depth(subsystem.offloads, spec.core.offload_queue)
     set_depth(subsystem.ordering, spec.core.ordering_queue)

@@ -54,6 +54,7 @@ def _build_cluster(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> N
     for number, (core, hart) in enumerate(zip(timed.cores, cluster.harts, strict=True)):
         core.number = number
         _build_core(engine, core, hart)
+    cluster.peripherals.counters.timed = timed
     banks = spec.scratchpad.banks
     timed.banks.all, timed.banks.asked = arena.span(Bank, banks), arena.span(u32, banks)
     timed.banks.mask = banks - 1

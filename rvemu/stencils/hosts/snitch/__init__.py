@@ -25,7 +25,8 @@ LIST_SHARE = 1 / 32  # of the scratchpad, that the index lists may take
 
 
 def kernels(machine: MachineSpec) -> Iterator[Kernel]:
-    streams = {"xssr", "xfrep"} <= Cluster.of(machine).extensions
+    extensions = Cluster.of(machine).extensions
+    streams = "xssr" in extensions and not extensions.isdisjoint({"xfrep", "xfrep2"})
     for stencil in STENCILS:
         for variant in ("base", "saris") if streams else ("base",):
             yield Kernel(stencil, variant, ("float64",), partial(_prepare, stencil, variant))

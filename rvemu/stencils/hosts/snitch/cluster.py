@@ -53,4 +53,4 @@ class Cluster(NamedTuple):
             "CORES": self.cores,
             "SCRATCHPAD": self.scratchpad,
             "CLUSTER_STRIDE": self.stride,
-        }
+        } | ({"LATER_SNITCH": 1} if "xsnitch2" in self.extensions else {})

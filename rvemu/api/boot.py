@@ -1,0 +1,33 @@
+"""Starting a cluster that has a boot ROM, as its host processor would."""
+
+from functools import lru_cache
+
+from rvemu.api.files import firmware_folder
+from rvemu.api.program import assemble
+from rvemu.engine.traps import CLUSTER_INTERRUPT
+from rvemu.machines.build import Engine
+
+ENTRY_SCRATCH = 1  # the scratch register that says where to go
+
+
+@lru_cache(maxsize=8)
+def _rom(entry_register: int) -> tuple[bytes, int]:
+    """Its bytes, and where its trap handler lies in them. It runs at any address."""
+    defines = {"ENTRY_REGISTER": entry_register, "CLUSTER_INTERRUPT": CLUSTER_INTERRUPT}
+    program = assemble(firmware_folder() / "snitch-main" / "boot.s", "rv32", defines=defines)
+    return program.to_bytes("bin"), program.symbols["wake"].address - program.entry
+
+
+def boot(engine: Engine, entry: int) -> None:
+    """Put every hart at reset, with the interrupt that will send it to `entry` pending."""
+    table, places = engine.spec.peripherals, engine.system.map
+    assert table
+    code, handler = _rom(places.alias + places.peripherals + table.scratch + 8 * ENTRY_SCRATCH)
+    for cluster in engine.clusters:
+        registers = cluster.peripherals
+        engine.arena.view(registers.rom.data)[: len(code)] = code
+        registers.scratch[ENTRY_SCRATCH] = entry
+        reset = places.alias + registers.rom.base
+        for hart in cluster.harts:
+            hart.pc, hart.csrs.mip = reset, 1 << CLUSTER_INTERRUPT
+        places.boot_handler = reset + handler

@@ -1,0 +1,101 @@
+"""What upstream Snitch has gained and changed since the SARIS kernels."""
+
+from typing import Final
+
+from rvemu.engine.faults import fault, warn
+from rvemu.engine.insn import Insn, Unit
+from rvemu.engine.problems import problem
+from rvemu.engine.snitch import nests
+from rvemu.engine.snitch.later_csrs import NO_COPIFT
+from rvemu.engine.snitch.streams import read_config
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import u32, u64
+from rvemu.engine.waits import Wait
+from rvemu.isa.define import Extension
+from rvemu.isa.xfrep import XFREP, begin_loop
+from rvemu.isa.xssr import XSSR
+from rvemu_asm.encoding import Field
+
+COMPARES: Final = 0b1010001  # the funct7 of flt.d.copift
+
+NEVER_ENDS = problem("on this core a stream-controlled FREP never ends")
+MISDECODED = problem(
+    "on this core the hardware takes scfgri for a COPIFT instruction, and stalls for ever\n"
+    "scfgr, with the address in a register, works"
+)
+
+XFREP2 = Extension(
+    "xfrep2",
+    "Nested Snitch hardware loops",
+    fields=[*XFREP.fields.values(), Field("length", "24:20", bias=1)],
+)
+XFREP2.repeatable += [
+    *("fmv.x.w", "fmv.w.x", "flt.d"),
+    *("fcvt.w.d", "fcvt.wu.d", "fcvt.d.w", "fcvt.d.wu"),
+]
+
+
+@XFREP2.instruction(
+    "frep.o rs1, length, smax, smask", "------- ..... ..... ... .... 1 0001011", unit=Unit.SEQUENCER
+)
+def frep(hart: Hart, insn: Insn, rs1: u32, length: u32, smax: u32, smask: u32) -> None:
+    """As xfrep's, for up to 32 instructions. One FREP may lie in another's body. The outer length
+    counts the inner body once, and not the inner FREP. Only the inner loop may stagger."""
+    if insn.word >> 31:
+        fault(hart, insn.pc, NEVER_ENDS)
+    if nests.is_in_body(hart.subsystem.sequencer):
+        nests.nest(hart, insn.pc, rs1, length, smax, smask)
+    elif hart.subsystem.sequencer.loops.count:  # it holds one nest at a time
+        hart.wait = Wait.SEQUENCER_ROOM
+    else:
+        begin_loop(hart, insn, rs1, length, smax, smask, True)
+
+
+XSNITCH2 = Extension("xsnitch2", "Later Snitch cores' fence and CSRs")
+
+
+@XSNITCH2.instruction(
+    "fence", "------------ ----- 000 ----- 0001111", unit=Unit.FENCE, special_case=True
+)
+def fence_all(hart: Hart) -> None:
+    """`fence` waits for FP loads and stores too."""
+    if hart.subsystem.ordering.count:
+        hart.wait = Wait.FENCE
+
+
+XCOPIFT = Extension("xcopift", "COPIFT, which only assembles", fields=XSSR.fields.values())
+
+
+def _define_copift(syntax: str, pattern: str) -> None:
+    @XCOPIFT.instruction(syntax, pattern, unit=Unit.FP_CONVERT)
+    def copift(hart: Hart, insn: Insn) -> u64:
+        """The standard instruction, with its integer in an f register. It stops the run."""
+        fault(hart, insn.pc, NO_COPIFT)
+        return 0
+
+
+_define_copift("flt.d.copift fd, fs1, fs2", f"{COMPARES:07b} ..... ..... 001 ..... 0101011")
+_define_copift("fcvt.d.w.copift fd, fs1, rm", "1101001 00000 ..... ... ..... 0101011")
+_define_copift("fcvt.d.wu.copift fd, fs1, rm", "1101001 00001 ..... ... ..... 0101011")
+
+
+@XCOPIFT.instruction(
+    "scfgri rd, config",
+    "............ 00000 001 ..... 0101011",
+    unit=Unit.STREAM_CONFIG,
+    special_case=True,
+)
+def scfgri_beside_copift(hart: Hart, insn: Insn, config: u32) -> u32:
+    """Its encoding overlaps that of flt.d.copift. It runs, with a warning that hardware hangs."""
+    if config >> 5 == COMPARES:
+        fault(hart, insn.pc, NO_COPIFT)
+    warn(hart, insn.pc, MISDECODED)
+    return read_config(hart, insn.pc, hart.subsystem.streams, config)
+
+
+XDMA2 = Extension("xdma2", "Later additions to the Snitch DMA")
+
+
+@XDMA2.instruction("dmuser rs1, rs2", "0001000 ..... ..... 000 00000 0101011", unit=Unit.DMA)
+def dmuser() -> None:
+    """Set the bus's user bits, for multicast. Within one cluster they have no effect."""
