@@ -1,7 +1,7 @@
 """Figures for each hart, and for each region between two of its reads of mcycle."""
 
-from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 from rvemu.engine.state import Hart
@@ -113,14 +113,15 @@ def _region(hart: Hart, section: Section, is_first: bool) -> Region:
 
 
 def _by_cause(counts: list[int]) -> dict[str, int]:
-    return {cause: count for cause, count in zip(CAUSES, counts[:], strict=True) if count}
+    return dict(compress(zip(CAUSES, values := counts[:], strict=True), values))
 
 
 def _total(parts: Iterable[dict[str, int]]) -> dict[str, int]:
-    total: Counter[str] = Counter()
+    total: dict[str, int] = {}
     for part in parts:
-        total.update(part)
-    return dict(total)
+        for cause, count in part.items():
+            total[cause] = total.get(cause, 0) + count
+    return total
 
 
 def _rate(count: int, cycles: int) -> float:

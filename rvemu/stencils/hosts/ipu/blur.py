@@ -8,7 +8,7 @@ import numpy as np
 from rvemu.api.machine import Machine
 from rvemu.stencils.blur import CHANNELS, blur
 from rvemu.stencils.hosts.ipu.chip import REGISTER_BYTES, Chip
-from rvemu.stencils.hosts.ipu.partition import Partition, framed_by_zeros, in_proportion
+from rvemu.stencils.hosts.ipu.partition import Partition, framed_by_zeros
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.workload import Array
 
@@ -26,8 +26,7 @@ def kernels(chip: Chip) -> Iterator[Kernel]:
 def _prepare(chip: Chip, staged: bool, vector_bytes: int, job: Job) -> Launch:
     image = job.inputs[blur.grid]
     rows, columns, channels = np.atleast_3d(image).shape
-    tiles = in_proportion(rows, columns, chip.tiles)
-    partition = Partition(rows, columns, CHANNELS * image.itemsize, *tiles)
+    partition = Partition.of(job, rows, columns, CHANNELS * image.itemsize)
 
     def write(machine: Machine) -> None:
         pixels = np.pad(np.atleast_3d(image), ((0, 0), (0, 0), (0, CHANNELS - channels)))
@@ -38,5 +37,5 @@ def _prepare(chip: Chip, staged: bool, vector_bytes: int, job: Job) -> Launch:
         partition.gather(machine, job.steps, pixels)
         return np.ascontiguousarray(pixels[:, :, :channels]).reshape(image.shape)
 
-    defines = {**partition.defines(chip), "VECTOR": vector_bytes, "STAGED": int(staged)}
+    defines = {**partition.defines(), "VECTOR": vector_bytes, "STAGED": int(staged)}
     return chip.launch(job, "blur", defines, write, read, partition.describe("pixels"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.stencils.hosts.ipu.chip import Chip
-from rvemu.stencils.hosts.ipu.partition import Partition, in_proportion
+from rvemu.stencils.hosts.ipu.partition import Partition
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.library import jacobi
 from rvemu.stencils.workload import Array
@@ -26,8 +26,7 @@ def _prepare(chip: Chip, lanes: int, job: Job) -> Launch:
     if not height or not width:
         job = replace(job, steps=0)
     rows, columns = max(height, 1), max(-(-width // lanes), 1)
-    tiles = in_proportion(rows, columns, chip.tiles)
-    partition = Partition(rows, columns, lanes * grid.itemsize, *tiles)
+    partition = Partition.of(job, rows, columns, lanes * grid.itemsize)
 
     # The boundary is the frame, and the first column inside it begins a vector.
     framed = np.zeros((rows + 2, (columns + 2) * lanes), grid.dtype)
@@ -43,6 +42,6 @@ def _prepare(chip: Chip, lanes: int, job: Job) -> Launch:
         partition.gather(machine, job.steps, result.reshape(rows + 2, -1, lanes)[1:-1, 1:-1])
         return result[own].copy() if height and width else grid.copy()
 
-    defines = {**partition.defines(chip), "ODD": width % lanes}
+    defines = {**partition.defines(), "ODD": width % lanes}
     note = partition.describe("cells" if lanes == 1 else "pairs")
     return chip.launch(job, "jacobi", defines, write, read, note)

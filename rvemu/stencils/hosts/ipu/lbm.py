@@ -27,7 +27,7 @@ def kernels(chip: Chip) -> Iterator[Kernel]:
 def _prepare(chip: Chip, job: Job) -> Launch:
     cells, obstacles = job.inputs[lbm.grid], job.inputs["obstacles"]
     rows, columns = obstacles.shape
-    partition = Partition(rows, columns, cells[0, 0].nbytes, *using_all(rows, columns, chip.tiles))
+    partition = Partition.of(job, rows, columns, cells[0, 0].nbytes, using_all)
     means_each = -(-job.steps // chip.tiles)
     chip.require_room(means_each * cells.itemsize)
 
@@ -50,5 +50,5 @@ def _prepare(chip: Chip, job: Job) -> Launch:
             "load_balance": float(shares.mean() / shares.max()),
         }
 
-    launch = chip.launch(job, "lbm", partition.defines(chip), write, read, partition.describe())
+    launch = chip.launch(job, "lbm", partition.defines(), write, read, partition.describe())
     return replace(launch, figures=figures)

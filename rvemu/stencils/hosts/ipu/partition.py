@@ -1,7 +1,7 @@
 """The host's half of firmware/ipu/grid.inc: which tile holds which block of a grid."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.stencils.hosts.ipu.chip import Chip
+from rvemu.stencils.kernel import Job
 from rvemu.stencils.workload import Array
+from rvemu_asm.errors import InputError
 
 GRIDS = ("grid", "spare_grid")  # each step reads one and writes the other
 
@@ -44,6 +46,26 @@ class Partition:
     tile_rows: int
     tile_columns: int
 
+    @classmethod
+    def of(
+        cls,
+        job: Job,
+        rows: int,
+        columns: int,
+        cell_bytes: int,
+        arrange: Callable[[int, int, int], tuple[int, int]] = in_proportion,
+    ) -> "Partition":
+        chip = Chip(job.machine)
+        down, across = arrange(rows, columns, chip.tiles)
+        if job.tile:
+            down, across = -(-rows // job.tile[0]), -(-columns // job.tile[1])
+        if down * across > chip.tiles:
+            raise InputError(f"such blocks need {down * across} tiles, and there are {chip.tiles}")
+        partition = cls(rows, columns, cell_bytes, down, across)
+        height, width = partition.largest
+        chip.require_room(len(GRIDS) * (height + 2) * (width + 2) * cell_bytes)
+        return partition
+
     @property
     def largest(self) -> tuple[int, int]:
         return -(-self.rows // self.tile_rows), -(-self.columns // self.tile_columns)
@@ -52,9 +74,7 @@ class Partition:
     def tiles(self) -> int:
         return self.tile_rows * self.tile_columns
 
-    def defines(self, chip: Chip) -> dict[str, int]:
-        height, width = self.largest
-        chip.require_room(len(GRIDS) * (height + 2) * (width + 2) * self.cell_bytes)
+    def defines(self) -> dict[str, int]:
         return {
             "ROWS": self.rows,
             "COLUMNS": self.columns,
