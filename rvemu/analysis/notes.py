@@ -7,8 +7,10 @@ A template is like `str.format`'s, over the event's numbers a, b and c. The form
 from collections.abc import Iterator, Mapping, Sequence
 from string import Formatter
 
+from rvemu.engine.card.records import READS, WRITES
 from rvemu.engine.events import Agent, What
 from rvemu.engine.observers.notes import Style
+from rvemu.engine.tile.fpu import REGISTER_NAMES, BankState
 from rvemu.isa.csr_names import CSR_NAMES
 from rvemu_asm.registers import FLOAT_NAMES, INTEGER_NAMES
 
@@ -37,6 +39,20 @@ NOTES: dict[What, str] = {
     What.TRANSFER_ROW: "copy {c} bytes from {a:address} to {b:address}",
     What.TRANSFER_END: "end transfer {a}",
     What.TRANSFER_STATUS: "",
+    What.TILE_READ: "unpack {c:tile} from {a:address}, pitch {b}",
+    What.TILE_WRITE: "pack {c:tile} to {a:address}, pitch {b}",
+    What.TILE_RESULT: "{a:tile} = {b:hex}, ...",
+    What.TILE_BANK: "bank {a} is {b:bank}",
+    What.BUFFER_SETUP: "buffer {a} has {b} x {c} bytes",
+    What.BUFFER_RESERVE: "buffer {a}: reserve {b} from page {c}",
+    What.BUFFER_PUSH: "buffer {a}: push {b} from page {c}",
+    What.BUFFER_WAIT: "buffer {a}: has {b} from page {c}",
+    What.BUFFER_POP: "buffer {a}: pop {b} from page {c}",
+    What.BUFFER_ALIAS: "buffer {a}: read from {b:address}",
+    What.SEMAPHORE_WAIT: "semaphore {a:address} is {b}",
+    What.SEMAPHORE_ADD: "add {b} to semaphore {a:address}, making {c}",
+    What.NOC_ADD: "add {b} to {a:address}, making {c}",
+    What.NOC_BARRIER: "all {a:direction} have landed",
 }
 
 STYLES = {
@@ -51,6 +67,9 @@ STYLES = {
 NAMES: dict[str, Mapping[int, str]] = {
     "x": dict(enumerate(INTEGER_NAMES)),
     "f": dict(enumerate(FLOAT_NAMES)),
+    "tile": {number: name for name, number in REGISTER_NAMES.items()},
+    "bank": {state: state.name for state in BankState},
+    "direction": {READS: "reads", WRITES: "writes"},
     "csr": {number: name for name, number in CSR_NAMES.items()},
 }
 

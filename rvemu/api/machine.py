@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
     from rvemu.api.callouts import CallOuts
+    from rvemu.api.dram import Dram
     from rvemu.api.program import Program
 
 # How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.
@@ -109,6 +110,13 @@ class Machine:
         return self._call_outs.states[extension][self._engine.harts[hart].id]
 
     # Memory
+
+    @property
+    def dram(self) -> "Dram":
+        """The DRAM banks of a card."""
+        from rvemu.api.dram import Dram
+
+        return Dram(self)
 
     def write(self, where: str | int, data: "ArrayLike | bytes", *, cluster: int = 0) -> None:
         """Copy an array, in C order, or bytes to a symbol or an address."""

@@ -39,6 +39,11 @@ class Arena:
         address = self._allocate(length * ctypes.sizeof(storage(item)))
         return cast("Span[T]", cast("Any", Span)[item](address, length))
 
+    def overlay(self, item: type[T], part: Any, length: int) -> Span[T]:
+        """A span over a part of a record, so that it can be seen as items of another type."""
+        assert length * ctypes.sizeof(storage(item)) <= ctypes.sizeof(part)
+        return cast("Span[T]", cast("Any", Span)[item](ctypes.addressof(part), length))
+
     def new(self, kind: type[T]) -> T:
         return self.span(kind, 1)[0]
 

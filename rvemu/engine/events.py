@@ -16,6 +16,8 @@ class Agent(IntEnum):
     STREAM_1 = 3
     STREAM_2 = 4
     DMA = 5
+    NOC_READ = 6  # unlike the others, these two keep no order among their own transfers
+    NOC_WRITE = 7
 
 
 @unique
@@ -53,6 +55,22 @@ class What(IntEnum):
     TRANSFER_ROW = 16  # source, destination, bytes
     TRANSFER_END = 17  # serial number
     TRANSFER_STATUS = 18  # selector, value as it was read, transfers that had ended
+    # The tile FPU. A tile is 32 rows of 64 bytes, a pitch apart; the pitch wraps at 32 bits.
+    TILE_READ = 36  # address, pitch, register
+    TILE_WRITE = 37  # address, pitch, register
+    TILE_RESULT = 38  # register, its first element, cycles
+    TILE_BANK = 39  # bank, its new state
+    # A card. NoC transfers are TRANSFER_*; card/records.py says how remote addresses are given.
+    BUFFER_SETUP = 40  # buffer, pages, bytes in a page
+    BUFFER_RESERVE = 41  # buffer, pages, the pages pushed before
+    BUFFER_PUSH = 42  # the same
+    BUFFER_WAIT = 43  # buffer, pages, the pages popped before
+    BUFFER_POP = 44  # the same
+    BUFFER_ALIAS = 45  # buffer, address
+    SEMAPHORE_WAIT = 46  # address, value
+    SEMAPHORE_ADD = 47  # address, amount, new value
+    NOC_ADD = 48  # the same, as an increment lands in one core
+    NOC_BARRIER = 49  # 0 for reads, 1 for writes
     # Bulk-synchronous tiles. An exchange is EXCHANGE, every PUT_READ, every PUT_WRITE, and then
     # every SYNC_RELEASE. The hart of a put's events is the one that queued it.
     SYNC_ARRIVAL = 53  # superstep

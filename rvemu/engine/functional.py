@@ -4,6 +4,7 @@ from typing import Final
 
 from rvemu.engine import barrier, spin
 from rvemu.engine.bsp import sync
+from rvemu.engine.card.landing import land_all
 from rvemu.engine.code import index_slot
 from rvemu.engine.csr import fpu_is_on
 from rvemu.engine.events import What, wants
@@ -167,7 +168,7 @@ def run_untimed(system: System, budget: u32) -> None:
 
 def _land_transfers(system: System) -> bool:
     """Nothing else can run, so let the transfers move. Say whether there were any."""
-    moved = False
+    moved = land_all(system, MOST_BULK_WORK)
     for cluster in system.clusters:
         if cluster.has_dma and dma.land(cluster.dma):
             moved = True

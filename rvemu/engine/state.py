@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rvemu.engine.bsp.costs import Supersteps
     from rvemu.engine.bsp.exchange import Exchange
     from rvemu.engine.callout import Call
+    from rvemu.engine.card.records import CardHart
     from rvemu.engine.code import Code
     from rvemu.engine.events import EventLog
     from rvemu.engine.observers.breaks import Breaks
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from rvemu.engine.snitch.subsystem import Subsystem
     from rvemu.engine.spin import Spin
     from rvemu.engine.stx.arrays import Arrays
+    from rvemu.engine.tile.fpu import TileFpu
     from rvemu.engine.timed.sections import Sections
 
 LOOP_LEVELS: Final = 3
@@ -137,6 +139,9 @@ class Hart:
     subsystem: Ref["Subsystem"]
     dma: Ref["Dma"]
     arrays: Ref["Arrays"]
+    tile: Ref["TileFpu"]
+    on_card: Ref["CardHart"]
+    in_flight: u32  # its requests on a NoC
     sections: Ref["Sections"]
     spin: Ref["Spin"]
     call: Ref["Call"]

@@ -39,3 +39,16 @@ class Wait(IntEnum):
     SYNC = 27
     EXCHANGE = 28
     LOCAL_COPY = 29
+    # The tile FPU
+    TILE_FPU = 30  # it is carrying the instruction out
+    TILE_BANK = 31
+    TILE_RESULTS = 32
+    # Circular buffers, semaphores and the NoC
+    BUFFER_SETUP = 33
+    BUFFER_ROOM = 34
+    BUFFER_PAGES = 35
+    BUFFER_CALL = 36  # what a buffer instruction takes even when it need not wait
+    SEMAPHORE = 37
+    NOC_ISSUE = 38
+    NOC_READS = 39
+    NOC_WRITES = 40

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from rvemu.engine.queue import SLOTS
 
@@ -157,6 +157,57 @@ class Bsp(Table, frozen=True):
         return max(self.slot_cycles, workers)
 
 
+class Tile(Table, frozen=True):
+    """The tile FPUs."""
+
+    shared: bool = False  # by the harts of a cluster
+    cycles: Annotated[int, Meta(ge=1, le=10_000)] = 45
+    slow_factor: Annotated[int, Meta(ge=1, le=1000)] = 8
+    product_factor: Annotated[int, Meta(ge=1, le=1000)] = 3
+    port_bytes: Annotated[int, Meta(ge=1, le=2048)] | None = None
+
+
+Cost = Annotated[float, Meta(ge=0, le=50_000)]
+Rate = Annotated[float, Meta(ge=0.01, le=1 << 16)]
+
+
+class CardTiming(Table, frozen=True, kw_only=True):
+    """What the timing model `card` charges."""
+
+    buffer: Cost = 1
+    read_issue: Cost = 1
+    write_issue: Cost = 1
+    page: Cost = 0
+    read_latency: Cost = 0
+    write_latency: Cost = 0
+    short_read_latency: Cost = 0
+    short_read_bytes: Annotated[int, Meta(ge=0, le=1 << 26)] = 0
+    bank_bytes_per_cycle: Rate = 32
+    bank_seek: Cost = 0
+    path_bytes_per_cycle: Rate = 32
+    handover: Cost = 0
+    aligned_copy_per_byte: Cost = 1
+    unaligned_copy_per_byte: Cost = 1
+
+
+class Card(Table, frozen=True, kw_only=True):
+    """Independent cards, each a grid of cores around DRAM banks. A core is a cluster."""
+
+    count: Annotated[int, Meta(ge=1, le=16)] = 1
+    columns: Annotated[int, Meta(ge=1, le=16)]
+    rows: Annotated[int, Meta(ge=1, le=16)]
+    dram_banks: Annotated[int, Meta(ge=1, le=8)] = 8
+    bank_bytes: Annotated[int, Meta(ge=1 << 16, le=1 << 32, multiple_of=64)] = 1 << 30
+    dram_alignment: Annotated[int, Meta(ge=1, le=32)] = 32
+    core_alignment: Annotated[int, Meta(ge=1, le=32)] = 16
+    misaligned: Literal["fault", "silent"] = "fault"
+    watts: Annotated[float, Meta(ge=0, le=1e6)] = 0
+    timing: CardTiming = field(default_factory=CardTiming)
+
+    def __post_init__(self) -> None:
+        require_power_of_two(dram_alignment=self.dram_alignment, core_alignment=self.core_alignment)
+
+
 class Timing(Table, frozen=True):
     model: str
     clock_mhz: Annotated[float, Meta(gt=0)] = 1000.0
@@ -180,9 +231,16 @@ class MachineSpec(Table, frozen=True, kw_only=True):
     fpu: Fpu = field(default_factory=Fpu)
     sequencer: Sequencer = field(default_factory=Sequencer)
     streams: Streams = field(default_factory=Streams)
+    tile: Tile = field(default_factory=Tile)
+    card: Card | None = None
     bsp: Bsp = field(default_factory=Bsp)
     dma: Dma = field(default_factory=Dma)
     icache: InstructionCaches = field(default_factory=InstructionCaches)
+
+    def __post_init__(self) -> None:
+        if card := self.card:
+            cores = card.count * card.columns * card.rows
+            structs.force_setattr(self, "clusters", structs.replace(self.clusters, count=cores))
 
     @property
     def extensions(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol
 
-from rvemu.machines.parts import bsp, snitch, stx
+from rvemu.machines.parts import bsp, card, snitch, stx, tile
 from rvemu.machines.spec import MachineSpec
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Part(Protocol):
         """Add its state, if the machine has it."""
 
 
-PARTS: tuple[Part, ...] = (snitch, stx, bsp)
+PARTS: tuple[Part, ...] = (snitch, stx, bsp, tile, card)
 
 
 def _start_loop_in(module: str) -> Callable[["Engine"], Loop]:
@@ -33,6 +33,7 @@ def _start_loop_in(module: str) -> Callable[["Engine"], Loop]:
 # By `timing.model`: each adds the model's state and gives its loop.
 TIMING_MODELS: dict[str, Callable[["Engine"], Loop]] = {
     "bsp": bsp.timed_loop,
+    "card": card.timed_loop,
     "cluster": _start_loop_in("timed_cluster"),
     "single_issue": stx.timed_loop,
 }

@@ -1,0 +1,1 @@
+"""A Grayskull-style card: circular buffers, semaphores, the NoC, and their timed loop."""

@@ -1,0 +1,31 @@
+"""The kernels in firmware/grayskull, for any number of cores and cards."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from rvemu.api.files import firmware_folder
+from rvemu.machines import MachineSpec
+from rvemu.stencils import library
+from rvemu.stencils.hosts.grayskull import add, runtime, stream
+from rvemu.stencils.hosts.xtile import DTYPES
+from rvemu.stencils.kernel import Kernel
+
+JACOBI_BATCHES = {
+    "initial": runtime.SQUARES,
+    "write-optimised": runtime.SQUARES,
+    "double-buffered": runtime.SQUARES,
+    "optimised": runtime.ROWS,
+}
+DEFAULT_SHAPE = (386, 1026)  # twelve squares high, and one strip wide
+
+
+def kernels(machine: MachineSpec) -> Iterator[Kernel]:
+    for variant, batches in JACOBI_BATCHES.items():
+        source = runtime.folder() / "jacobi" / f"{variant}.s"
+        prepare = partial(runtime.launch, source, library.jacobi, batches=batches)
+        yield Kernel(library.jacobi, variant, DTYPES, prepare, True, DEFAULT_SHAPE)
+    box = partial(runtime.launch, firmware_folder() / "xtile" / "box2d1r.s", library.box2d1r)
+    yield Kernel(library.box2d1r, "optimised", DTYPES, box, True, DEFAULT_SHAPE)
+    yield Kernel(add.ADD, "tiles", DTYPES, add.launch, exact=True)
+    for variant in stream.VARIANTS:
+        yield Kernel(stream.STREAM, variant, ("uint32",), partial(stream.launch, variant), True)

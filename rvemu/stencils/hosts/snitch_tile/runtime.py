@@ -1,0 +1,128 @@
+"""The host's half of firmware/snitch-tile/stencil.inc: it chooses a block and lays the grids out."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rvemu.api.files import firmware_folder
+from rvemu.api.machine import Machine
+from rvemu.engine.tile.fpu import SIDE, TILE_BYTES
+from rvemu.machines import MachineSpec
+from rvemu.stencils.description import Stencil
+from rvemu.stencils.hosts.snitch.cluster import Cluster
+from rvemu.stencils.hosts.xtile import CELL_BYTES, build, elementwise_peak, round_up
+from rvemu.stencils.hosts.xtile.sheets import Sheets
+from rvemu.stencils.kernel import Job, Launch
+from rvemu.stencils.workload import Array
+from rvemu_asm.errors import InputError
+
+FOLDERS = ("snitch-tile", "snitch")
+PROGRAM_BYTES = 1 << 22  # left free in main memory
+
+
+class Block(NamedTuple):
+    """In tiles."""
+
+    rows: int
+    columns: int
+
+    def count(self, height: int, width: int) -> int:
+        """How many cover so many cells."""
+        return -(-height // (SIDE * self.rows)) * -(-width // (SIDE * self.columns))
+
+    @property
+    def result_bytes(self) -> int:
+        return self.rows * self.columns * TILE_BYTES
+
+    def defines(self, cluster: Cluster) -> dict[str, int]:
+        return {"CORES": cluster.cores, "TILES_Y": self.rows, "TILES_X": self.columns}
+
+
+def folder() -> Path:
+    return firmware_folder() / FOLDERS[0]
+
+
+def cluster_of(machine: MachineSpec) -> Cluster:
+    cluster = Cluster.of(machine)
+    if "xtile" not in cluster.extensions:
+        raise InputError(f"the snitch-tile firmware needs xtile on each core of {machine.name}")
+    return cluster
+
+
+def choose_block(
+    cluster: Cluster, height: int, width: int, input_bytes: Callable[[Block], int], kept: int = 0
+) -> Block:
+    """The block that takes the fewest rounds, and then the least loading, of those that fit twice."""
+    blocks = [
+        Block(rows, columns)
+        for rows in range(1, cluster.cores + 1)
+        for columns in range(1, cluster.cores // rows + 1)
+    ]
+    room = cluster.scratchpad_bytes - kept
+    fitting = [block for block in blocks if 2 * (input_bytes(block) + block.result_bytes) <= room]
+    if not fitting:
+        raise InputError(
+            f"two tiles with their inputs need {2 * (input_bytes(blocks[0]) + TILE_BYTES):,} "
+            f"bytes of scratchpad, and there are {room:,}"
+        )
+    return min(fitting, key=lambda block: (block.count(height, width), input_bytes(block)))
+
+
+def require_memory(cluster: Cluster, needed: int) -> None:
+    if needed + PROGRAM_BYTES > cluster.memory_bytes:
+        raise InputError(
+            f"the arrays need {needed:,} bytes of main memory, and the cores can address "
+            f"{cluster.memory_bytes:,}"
+        )
+
+
+def launch(
+    source: Path | str,
+    stencil: Stencil,
+    job: Job,
+    defines: Mapping[str, int] | None = None,
+    coefficients: Array | None = None,
+) -> Launch:
+    """Assemble a kernel, given as a file or as text, for any stencil of one or two dimensions.
+
+    The coefficients are the stencil's `uniforms` unless others are given.
+    """
+    cluster, sheets = cluster_of(job.machine), Sheets(stencil, job, SIDE)
+    weights, shape = sheets.coefficients(coefficients), (sheets.shape[0], sheets.pitch)
+
+    def haloed_pitch(block: Block) -> int:
+        cells = sheets.margin + SIDE * block.columns + round_up(sheets.reach[1][1], SIDE)
+        return CELL_BYTES * cells
+
+    def input_bytes(block: Block) -> int:
+        rows = SIDE * block.rows + sum(sheets.reach[0])
+        return len(stencil.arrays) * rows * haloed_pitch(block)
+
+    block = choose_block(cluster, sheets.height, sheets.width, input_bytes, weights.nbytes)
+    grid_bytes = CELL_BYTES * shape[0] * shape[1]
+    require_memory(cluster, sheets.count * grid_bytes)
+    sizes = {
+        **sheets.defines(weights),
+        **block.defines(cluster),
+        "GRID_BYTES": grid_bytes,
+        "HALOED_PITCH": haloed_pitch(block),
+        **(defines or {}),
+    }
+    program, text = build(source, job.machine, FOLDERS, sizes)
+
+    def write(machine: Machine) -> None:
+        machine.write("given_coefficients", weights)
+        if sheets.steps:
+            machine.write("grids", np.stack(sheets.arrays()))
+
+    def read(machine: Machine) -> Array:
+        if not sheets.steps:
+            return job.inputs[stencil.grid].copy()
+        address = program.symbols["grids"].address + sheets.last * grid_bytes
+        return sheets.result(machine.read(address, job.dtype, shape))
+
+    count = block.count(sheets.height, sheets.width)
+    note = f"{count:,} block{'s' * (count != 1)} of {block.rows}x{block.columns} tiles"
+    return Launch(program, write, read, elementwise_peak(job.machine), text, (note,))
