@@ -57,7 +57,7 @@ class Dram:
         raw = np.empty(size, np.uint8)
         for address, part in self._parts(raw, base, bank, page_bytes, card):
             part[...] = self._machine.read(address, np.uint8, part.shape)
-        return raw.view(kind).reshape(extents)
+        return np.asarray(raw.view(kind).reshape(extents))
 
     def _parts(
         self, raw: NDArray[np.uint8], base: int, bank: int, page_bytes: int | None, card: int

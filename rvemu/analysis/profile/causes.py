@@ -103,6 +103,27 @@ _CAUSES = {
     ),
     "exchange": Cause("exchange", MEMORY, "the exchange", "send fewer bytes to the busiest tile"),
     "local_copy": Cause("copy", MEMORY, "copying within a tile", "use fewer and longer copies"),
+    "tile_fpu": Cause("tile", FLOATS, "tile instructions"),
+    "tile_bank": Cause("bank", OTHERS, "waiting for a free bank of destination tiles"),
+    "tile_results": Cause("results", OTHERS, "waiting for a bank to be committed"),
+    "buffer_setup": Cause("setup", OTHERS, "waiting for a buffer to be configured"),
+    "buffer_room": Cause(
+        "full", OTHERS, "waiting for room in a buffer", "its consumer is the slower: look there"
+    ),
+    "buffer_pages": Cause(
+        "empty", OTHERS, "waiting for a buffer's pages", "its producer is the slower: look there"
+    ),
+    "buffer_call": Cause("buffer", LATENCY, "buffer instructions", "move more pages with each"),
+    "semaphore": Cause("semaphore", OTHERS, "waiting at semaphores"),
+    "noc_issue": Cause(
+        "request", LATENCY, "issuing NoC requests", "make fewer and longer ones, over larger pages"
+    ),
+    "noc_reads": Cause(
+        "reads", MEMORY, "waiting for NoC reads", "start the next reads before using the last"
+    ),
+    "noc_writes": Cause(
+        "writes", MEMORY, "waiting for NoC writes", "start more writes before each barrier"
+    ),
     UNPLACED: Cause("unplaced", IDLE, "no instruction"),
 }
 

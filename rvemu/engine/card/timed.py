@@ -8,19 +8,21 @@ from typing import Final
 from rvemu.engine import spin
 from rvemu.engine.card import buffers, landing, semaphores
 from rvemu.engine.card.records import READS, WRITES, Target
+from rvemu.engine.events import What, wants
 from rvemu.engine.fetch import LONGEST_BLOCK, use_own_code
 from rvemu.engine.functional import (
     LONGEST_CHAIN,
     LONGEST_POLLING_LOOP,
     MOST_BULK_WORK,
-    _chain,
+    run_fast,
     step,
 )
 from rvemu.engine.native import entry
+from rvemu.engine.observers.breaks import must_stop
 from rvemu.engine.state import Cluster, Hart, Stop, System
 from rvemu.engine.subset import Ref, Span, i64, inline, record, u32, u64, unlikely
 from rvemu.engine.tile.fpu import can_acquire, can_pack
-from rvemu.engine.timed.clocks import issue, wait_until
+from rvemu.engine.timed.clocks import spend, wait_until
 from rvemu.engine.waits import Wait
 
 # An event's key is its cycle, then a bit that puts landings before instructions, then its hart.
@@ -132,14 +134,16 @@ def _run(agenda: Agenda, hart: Hart, end: u64, budget: i64) -> u64:
         agenda.streak = 0
         room = min(min(_next_of_others(agenda, hart), end) - hart.now, budget, LONGEST_CHAIN)
         if room > LONGEST_BLOCK and not (hart.observed or hart.in_flight or agenda.searching):
-            _chain(hart, i64(room - LONGEST_BLOCK))
+            run_fast(hart, i64(room - LONGEST_BLOCK))
             agenda.streak = 0 if hart.must_step else _STREAK
             _enter(agenda, hart)
             return u64(hart.retired - before)
+    if wants(hart, What.BREAK) and must_stop(hart):
+        return 0
     if not step(hart):
         hart.on_card.is_blocked = True
     elif unlikely(hart.retired == before):
-        issue(hart, 1, 0, 0)  # a trap takes a cycle too
+        spend(hart, Wait.NOTHING, 1)  # a trap takes a cycle too
     is_plain = hart.id == agenda.last and agenda.system.changes == changes
     agenda.last, agenda.streak = hart.id, agenda.streak + 1 if is_plain else 0
     _enter(agenda, hart)

@@ -55,7 +55,8 @@ class Stream(Workload):
         raw = grid.view(np.uint8)
         byte = np.arange(raw.shape[1])
         skew = byte // int(inputs["read_bytes"]) - byte // int(inputs["write_bytes"])
-        return raw[(np.arange(len(raw))[:, None] + skew) % len(raw), byte].view(grid.dtype)
+        rows = (np.arange(len(raw))[:, None] + skew) % len(raw)
+        return np.asarray(raw[rows, byte].view(grid.dtype))
 
     def work(self, inputs: Inputs, steps: int) -> Work:
         return Work(inputs["a"].size, 0, 0)

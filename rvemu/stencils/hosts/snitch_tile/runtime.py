@@ -1,4 +1,4 @@
-"""The host's half of firmware/snitch-tile/stencil.inc: it chooses a block and lays the grids out."""
+"""The host's half of firmware/snitch-tile/stencil.inc: the block, and the grids in memory."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -28,8 +28,7 @@ class Block(NamedTuple):
     rows: int
     columns: int
 
-    def count(self, height: int, width: int) -> int:
-        """How many cover so many cells."""
+    def needed_for(self, height: int, width: int) -> int:
         return -(-height // (SIDE * self.rows)) * -(-width // (SIDE * self.columns))
 
     @property
@@ -54,7 +53,7 @@ def cluster_of(machine: MachineSpec) -> Cluster:
 def choose_block(
     cluster: Cluster, height: int, width: int, input_bytes: Callable[[Block], int], kept: int = 0
 ) -> Block:
-    """The block that takes the fewest rounds, and then the least loading, of those that fit twice."""
+    """Of the blocks that fit twice, that with the fewest rounds, and then the least loading."""
     blocks = [
         Block(rows, columns)
         for rows in range(1, cluster.cores + 1)
@@ -67,7 +66,7 @@ def choose_block(
             f"two tiles with their inputs need {2 * (input_bytes(blocks[0]) + TILE_BYTES):,} "
             f"bytes of scratchpad, and there are {room:,}"
         )
-    return min(fitting, key=lambda block: (block.count(height, width), input_bytes(block)))
+    return min(fitting, key=lambda block: (block.needed_for(height, width), input_bytes(block)))
 
 
 def require_memory(cluster: Cluster, needed: int) -> None:
@@ -123,6 +122,6 @@ def launch(
         address = program.symbols["grids"].address + sheets.last * grid_bytes
         return sheets.result(machine.read(address, job.dtype, shape))
 
-    count = block.count(sheets.height, sheets.width)
+    count = block.needed_for(sheets.height, sheets.width)
     note = f"{count:,} block{'s' * (count != 1)} of {block.rows}x{block.columns} tiles"
     return Launch(program, write, read, elementwise_peak(job.machine), text, (note,))
