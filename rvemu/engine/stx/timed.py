@@ -11,7 +11,7 @@ from rvemu.engine.functional import MOST_BULK_WORK, advance, can_run, executed, 
 from rvemu.engine.loops import innermost
 from rvemu.engine.native import entry
 from rvemu.engine.state import Hart, Stop, System
-from rvemu.engine.stx.transfers import NEVER, MemoryPort, catch_up, next_arrival
+from rvemu.engine.stx.transfers import MemoryPort, catch_up, next_change
 from rvemu.engine.subset import Ref, Span, inline, record, u32, u64
 from rvemu.engine.timed.clocks import spend, wait_until
 from rvemu.engine.traps import interrupt_is_pending
@@ -41,7 +41,7 @@ def run_lockstep(model: Lockstep, cycles: u32) -> None:
         system.bulk_work = 0
         if not _move_data(model):
             break
-        _run_cycle(model, min(end, model.next_look))
+        _advance(model, min(end, model.next_look))
         bulk_work = u64(bulk_work + system.bulk_work)
     system.bulk_work = 0
     _set_time(model)
@@ -65,31 +65,71 @@ def _move_data(model: Lockstep) -> bool:
     return True
 
 
-def _run_cycle(model: Lockstep, horizon: u64) -> None:
-    """Then go on to the next cycle in which anything happens."""
-    system, now = model.system, model.now
-    following: u64 = NEVER
+def _advance(model: Lockstep, horizon: u64) -> None:
+    """Run a cycle or, while at most one hart is due, as many as pass before anything else is."""
+    system = model.system
+    until: u64 = horizon
+    due: u32 = 0
+    number: u32 = 0
     for hart in system.harts:
-        if model.asleep[hart.id] != Wait.NOTHING:
-            continue
-        if hart.now == now:
-            _run_hart(model, hart, horizon)
-            if system.stop != Stop.NONE:
-                model.now = now if system.stop == Stop.HOST else hart.now
-                return
-            following = u64(now + 1)
-        following = min(following, hart.now)
-    moving = False
+        if model.asleep[hart.id] == Wait.NOTHING:
+            if hart.now == model.now:
+                due, number = u32(due + 1), hart.id
+            else:
+                until = min(until, hart.now)
     for cluster in system.clusters:
         if cluster.has_dma and cluster.dma.queue.count:
-            moving = True
-            arrival = next_arrival(model.ports[cluster.index], cluster.dma)
-            following = min(following, max(arrival, u64(now + 1)))
-    model.now = now + 1 if following == NEVER and not moving else min(following, horizon)
+            until = min(until, next_change(model.ports[cluster.index], cluster.dma))
+    if due > 1 or model.is_searching:
+        _run_cycle(model, horizon)
+    elif due == 1:
+        _run_alone(model, system.harts[number], until, horizon)
+    else:
+        model.now = until - 1
+        _end_cycle(model)
+
+
+def _run_alone(model: Lockstep, hart: Hart, until: u64, horizon: u64) -> None:
+    """Whatever might wake another hart, or start a transfer, counts as a change."""
+    system, changes = model.system, model.system.changes
+    while True:
+        _run_hart(model, hart, horizon)
+        if system.stop != Stop.NONE:
+            _stop(model, hart)
+            return
+        is_quiet = system.changes == changes and system.bulk_work <= MOST_BULK_WORK
+        if not is_quiet or hart.now >= until or hart.sleep != Wait.NOTHING:
+            _end_cycle(model)
+            return
+        model.now = hart.now
+
+
+def _run_cycle(model: Lockstep, horizon: u64) -> None:
+    system = model.system
+    for hart in system.harts:
+        if model.asleep[hart.id] == Wait.NOTHING and hart.now == model.now:
+            _run_hart(model, hart, horizon)
+            if system.stop != Stop.NONE:
+                _stop(model, hart)
+                return
+    _end_cycle(model)
+
+
+@inline
+def _stop(model: Lockstep, hart: Hart) -> None:
+    if model.system.stop != Stop.HOST:  # from which the run goes on, in the same cycle
+        model.now = hart.now
+
+
+def _end_cycle(model: Lockstep) -> None:
+    moving = False
+    for cluster in model.system.clusters:
+        moving |= cluster.has_dma and cluster.dma.queue.count != 0
+    model.now += 1
     if _wake(model) or moving:
         _look_for_hang(model, moving)
-    elif system.stop == Stop.NONE:
-        system.stop = Stop.HANG
+    else:
+        model.system.stop = Stop.HANG
 
 
 def _run_hart(model: Lockstep, hart: Hart, horizon: u64) -> None:

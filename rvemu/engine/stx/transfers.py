@@ -62,5 +62,8 @@ def catch_up(port: MemoryPort, dma: Dma, now: u64) -> bool:
     return True
 
 
-def next_arrival(port: MemoryPort, dma: Dma) -> u64:
-    return port.arrives[front(dma.queue)] if dma.queue.count else NEVER
+def next_change(port: MemoryPort, dma: Dma) -> u64:
+    """Of a queue that is not empty: the next cycle in which `catch_up` has something to do."""
+    queue = dma.queue
+    leaves = port.leaves[slot(queue, dma.accepted)] if dma.accepted < queue.count else NEVER
+    return min(leaves, port.arrives[front(queue)])
