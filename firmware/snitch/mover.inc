@@ -38,6 +38,9 @@ round:
 1:  send_orders a7
     await_dma
     barrier
+  .ifdef MARK_ROUNDS
+    csrr    t0, mcycle                  # the statistics start a region at each read
+  .endif
     swap_slots
     mv      s8, s7
     mv      s7, s6

@@ -1,6 +1,8 @@
 """Runs a study's experiments on all the host's processors."""
 
+import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from typing import TypeVar
@@ -16,12 +18,21 @@ def run_all(
 
     Experiments and results are pickled: use `functools.partial` over a module's own function.
     """
-    pool = ProcessPoolExecutor(max(1, min(len(experiments), os.cpu_count() or 1, MAX_WORKERS)))
-    try:
-        names = {pool.submit(experiment): name for name, experiment in experiments.items()}
-        for done, future in enumerate(as_completed(names), 1):
-            future.result()  # a failure ends the study at once
-            progress(done, len(names), names[future])
-        return {name: future.result() for future, name in names.items()}
-    finally:
-        pool.shutdown(cancel_futures=True)
+    others = set(multiprocessing.active_children())
+    workers = max(1, min(len(experiments), os.cpu_count() or 1, MAX_WORKERS))
+    with ProcessPoolExecutor(workers, initializer=_ignore_interrupts) as pool:
+        try:
+            names = {pool.submit(experiment): name for name, experiment in experiments.items()}
+            for done, future in enumerate(as_completed(names), 1):
+                future.result()
+                progress(done, len(names), names[future])
+        except BaseException:  # a failure or Ctrl-C ends the study at once
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
+    return {name: future.result() for future, name in names.items()}
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches the workers too. Only their parent is to report it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -140,22 +140,29 @@ def roofline(title: str, roofs: Sequence[Roof], points: Sequence[Point]) -> Char
             axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
             axis.set_minor_formatter(NullFormatter())
         _legend(figure)
-        _label_points(figure, axes, points)
+        if points:
+            _label_points(figure, axes, points)
 
     return draw
 
 
 def _label_points(figure: "Figure", axes: "Axes", points: Sequence[Point]) -> None:
-    """Put each label beside its point, moving it down until it covers no earlier one."""
+    """Put each label by its point. One that would cover something moves down, on a leader line."""
+    from matplotlib.transforms import Bbox
+
     figure.draw_without_rendering()
-    taken: list[Any] = []
-    for point in sorted(points, key=lambda point: -point.performance):
+    places = axes.transData.transform([(point.intensity, point.performance) for point in points])
+    taken = [Bbox([place, place]).padded(5) for place in places]
+    for point in sorted(points, key=lambda point: (-point.performance, -point.intensity)):
         if point.label:
             place = (point.intensity, point.performance)
-            text = axes.annotate(point.label, place, (5, -9), textcoords="offset points", size=8)
+            text = axes.annotate(point.label, place, (6, -9), textcoords="offset points", size=8)
             while text.get_window_extent().count_overlaps(taken):
-                text.xyann = (text.xyann[0], text.xyann[1] - 3)
-            taken.append(text.get_window_extent())
+                text.xyann = (text.xyann[0], text.xyann[1] - 2)
+            taken.append(text.get_window_extent().padded(1))
+            if text.xyann[1] < -12:
+                corner = axes.transData.inverted().transform((taken[-1].x0, taken[-1].y1 - 5))
+                axes.plot(*zip(place, corner, strict=True), color="0.6", linewidth=0.6)
 
 
 def field(title: str, values: NDArray[Any], colour_label: str = "") -> Chart:

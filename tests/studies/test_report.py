@@ -1,3 +1,4 @@
+import signal
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,11 @@ def test_experiments_come_back_under_their_names():
     results = run_all({str(n): partial(pow, n, 2) for n in range(4)}, lambda *at: seen.append(at))
     assert results == {"0": 0, "1": 1, "2": 4, "3": 9}
     assert [at[:2] for at in seen] == [(1, 4), (2, 4), (3, 4), (4, 4)]
+
+
+def test_a_failure_ends_the_other_experiments():
+    with pytest.raises(ZeroDivisionError):
+        run_all({"fails": partial(divmod, 1, 0), "endless": signal.pause}, lambda *at: None)
 
 
 def test_charts_draw_what_they_are_given():

@@ -1,20 +1,23 @@
 """The second part: one step over a huge grid, on clusters that share main memory.
 
 The paper calculates this from single tiles. Here all the clusters run, and contend for memory, on
-two short stretches of the grid. The difference gives the steady rate, which is then scaled up.
+a stretch of the grid. The rounds in the middle give the steady rate, which is then scaled up.
 """
 
 import dataclasses
 import math
 from collections.abc import Mapping
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 from typing import NamedTuple
+
+import numpy as np
 
 from rvemu.machines import MachineSpec, load_machine
 from rvemu.stencils import runner
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch import plan
 from rvemu.stencils.hosts.snitch.cluster import Cluster
+from rvemu.stencils.hosts.snitch.layout import Layout
 from rvemu.stencils.kernel import Kernel
 from rvemu.stencils.workload import Shape, shape_text
 from rvemu.studies import plots
@@ -22,7 +25,8 @@ from rvemu.studies.report import Report, Table, comparison
 from rvemu.studies.saris.figures import NAMES, VARIANTS, Case, figure, row
 
 GRIDS = {2: (16384, 16384), 3: (512, 512, 512)}  # by dimensions
-SHORT, LONG = 2, 6  # tiles for each cluster in the two runs
+TILES = 9  # for each cluster
+STEADY = slice(3, TILES - 1)  # the rounds in which all store, compute and fetch, with warm caches
 MEMORY_BOUND = 1.05  # so much slower than a cluster that has its memory port to itself
 
 
@@ -52,19 +56,25 @@ def _steady_rate(kernel: Kernel, machine: MachineSpec, tile: Shape) -> _Rate:
     stencil = kernel.workload
     assert isinstance(stencil, Stencil)
 
-    def cost(rounds: int) -> tuple[int, int, int]:
-        counts = (rounds, *(1,) * (len(tile) - 2), machine.clusters.count)
-        shape = tuple(n * size + 2 * stencil.radius for n, size in zip(counts, tile, strict=True))
-        job = dataclasses.replace(runner.make_job(kernel, machine, shape=shape), tile=tile)
-        done = runner.run(kernel, job, timed=True)
-        done.require(done.compare())
-        assert done.result.cycles
-        moved = sum(hart.dma_bytes or 0 for hart in done.result.harts)
-        return done.result.cycles, done.work.flops, moved
+    counts = (TILES, *(1,) * (len(tile) - 2), machine.clusters.count)
+    shape = tuple(n * size + 2 * stencil.radius for n, size in zip(counts, tile, strict=True))
+    job = runner.make_job(kernel, machine, shape=shape)
+    done = runner.run(kernel, dataclasses.replace(job, tile=tile, mark_rounds=True), timed=True)
+    done.require(done.compare())
+    assert done.result.cycles
+    movers = [hart for hart in done.result.harts if hart.dma_bytes]
+    rounds = [region for hart in movers for region in (hart.regions or ())[STEADY]]
+    cycles = fmean(region.end - region.start for region in rounds)
+    moved = sum(hart.dma_bytes or 0 for hart in movers)
+    return _Rate(cycles, done.work.flops / moved, done.result.cycles - TILES * cycles)
 
-    short, long = cost(SHORT), cost(LONG)
-    cycles, flops, moved = ((b - a) / (LONG - SHORT) for a, b in zip(short, long, strict=True))
-    return _Rate(cycles, flops / moved, long[0] - LONG * cycles)
+
+def _busiest_share(layout: Layout, cluster: Cluster) -> float:
+    """How many tiles' worth of cells the busiest cluster is dealt. Last tiles are short."""
+    shares = np.ones(1)
+    for size, tile in zip(layout.problem.size, layout.tile, strict=True):
+        shares = np.outer(shares, np.diff([*range(0, size, tile), size]) / tile).ravel()
+    return float(np.bincount(np.arange(shares.size) % cluster.clusters, shares).max())
 
 
 def _ghz(machine: MachineSpec) -> float:
@@ -81,8 +91,7 @@ def measure(kernel: Kernel, machine: MachineSpec, grid: Shape | None = None) -> 
     tile = layout.tile[-stencil.dimensions :]
     shared = _steady_rate(kernel, machine, tile)
     alone = _steady_rate(kernel, load_machine(machine, {"clusters.count": 1}), tile)
-    rounds = math.ceil(layout.tiles / cluster.clusters)  # a short tile is charged as a whole one
-    cycles = round(shared.fill_cycles + rounds * shared.cycles)
+    cycles = round(shared.fill_cycles + _busiest_share(layout, cluster) * shared.cycles)
     points, fpus = math.prod(stencil.interior_shape(grid)), cluster.clusters * cluster.cores
     return GridFigures(
         tile=tile,
@@ -119,11 +128,11 @@ def _table(grids: Mapping[Case, GridFigures], machine: MachineSpec) -> Table:
     return Table(
         f"{' and '.join(map(shape_text, GRIDS.values()))} grids on {machine.name} "
         f"({cluster.clusters * cluster.cores} cores): saris",
-        ("kernel", "tile", "FLOP/B", "GFLOP/s", "of peak", "FPU", "base's", "speed-up", "bound by"),
+        ("kernel", "tile", "FLOP/B", "GFLOP/s", "of peak", "FPU", "base's", "speed-up", "bound"),
         rows,
         [
-            f"Scaled up: all {cluster.clusters} clusters ran {SHORT} tiles each and then {LONG}, "
-            "and the difference is taken as the steady rate for the rest of the grid. The paper "
+            f"Scaled up: all {cluster.clusters} clusters ran {TILES} tiles each, and the middle "
+            "rounds are taken as the steady rate for the rest of the grid. The paper "
             "calculates its figures from single tiles; we choose each kernel's tile to suit the "
             f"memory. A kernel is memory-bound if a cluster is over {MEMORY_BOUND - 1:.0%} slower "
             "than with its memory port to itself."

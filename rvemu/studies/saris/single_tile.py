@@ -1,6 +1,6 @@
 """The first part of the paper: one step over one tile, on one cluster."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import geometric_mean
 from typing import Any
 
@@ -21,8 +21,10 @@ _METHOD = (
 _DIFFERENCES = (
     "Our set-up differs from the authors' in our favour: the index lists are assembled in advance "
     "and cover a row of blocks, where theirs are built in the timed call and cover one block; each "
-    "core takes an equal stretch of blocks; and rows or planes are padded by two cells against "
-    "bank conflicts. Against us, our utilisation counts useful work alone, over the slowest core."
+    "core takes an equal stretch of blocks; rows and planes are padded against bank conflicts; and "
+    "the 27-point kernels take two passes, to keep their weights in registers. Against us, our "
+    "cores wait for their results to reach memory, and our utilisation counts useful work alone, "
+    "over the slowest core."
 )
 _BASELINE = (
     "Our base is assembly that loads each cell once for a 2x2 block and keeps four sums in flight; "
@@ -30,13 +32,19 @@ _BASELINE = (
     "over ours is lower than the published one, and that over theirs higher."
 )
 _ENERGY = (
-    "Energy is an estimate and no more: {0.fpu_operation:.1f} pJ per FPU operation and "
-    "{0.other_instruction:.1f} pJ per other instruction, fitted to the two published power figures."
+    "Power and energy are estimates and no more: {0.fpu_operation:.1f} pJ per FPU operation "
+    "and {0.other_instruction:.1f} pJ per other instruction, fitted to the two published power "
+    "figures."
 )
 
 
 def _events(tile: TileFigures) -> energy.Events:
     return energy.Events(tile.fpu_operations, tile.instructions - tile.fpu_operations)
+
+
+def _authors_events(measured: Mapping[str, Any]) -> energy.Events:
+    issues = measured["int_issues"] + measured["fpss_issues"]
+    return energy.Events(measured["fpu_ops"], issues - measured["fpu_ops"])
 
 
 def _kernels(tiles: Tiles, costs: energy.Costs) -> list[dict[str, Any]]:
@@ -54,6 +62,7 @@ def _kernels(tiles: Tiles, costs: energy.Costs) -> list[dict[str, Any]]:
             "authors_speedup": figure("cycles", "base", name) / theirs["value"],
             "authors_fpu_utilisation": theirs["fpu_utilisation"],
             "authors_ipc": theirs["ipc"],
+            "authors_estimated_nanojoules": costs.picojoules(_authors_events(theirs)) / 1000,
         }
 
     return [described(name, variant) for name in NAMES for variant in VARIANTS]
@@ -71,66 +80,89 @@ class _Columns:
     def mean(self, key: str, variant: str = "saris") -> float:
         return geometric_mean(self(key, variant))
 
+    def ratios(self, over: tuple[str, str], under: tuple[str, str]) -> list[float]:
+        """Each is a key and a variant."""
+        return [a / b for a, b in zip(self(*over), self(*under), strict=True)]
 
-def _table(column: _Columns, variant: str, machine: MachineSpec) -> Table:
-    formats = {
-        ("cycles", "cycles"): ",.0f",
-        ("theirs", "authors_cycles"): ",.0f",
-        ("FPU", "fpu_utilisation"): ".1%",
-        ("theirs", "authors_fpu_utilisation"): ".1%",
-        ("IPC", "ipc"): ".2f",
-        ("theirs", "authors_ipc"): ".2f",
-        ("nJ", "estimated_nanojoules"): ",.0f",
-    }
+    def energy_gains(self, prefix: str = "") -> list[float]:
+        key = f"{prefix}estimated_nanojoules"
+        return self.ratios((key, "base"), (key, "saris"))
+
+
+def _table(title: str, columns: Sequence[tuple[str, str, list[float]]], *notes: str) -> Table:
+    """Each column is a heading, a format, and a figure for each kernel."""
+    cells: list[list[Cell]] = [[*NAMES, "geom. mean"]]
+    for _, style, values in columns:
+        cells.append([format(value, style) for value in (*values, geometric_mean(values))])
+    headings = ["kernel", *(heading for heading, _, _ in columns)]
+    return Table(title, headings, list(zip(*cells, strict=True)), notes)
+
+
+def _variant_table(column: _Columns, variant: str, machine: MachineSpec, *notes: str) -> Table:
+    figures = [
+        ("cycles", ",.0f", "cycles"),
+        ("FPU", ".1%", "fpu_utilisation"),
+        ("IPC", ".2f", "ipc"),
+    ]
     if variant == "saris":
-        formats["speed-up", "speedup"] = ".2f"
-        formats["theirs", "authors_speedup"] = ".2f"
-        formats["over their base", "speedup_over_authors_base"] = ".2f"
-    columns: list[list[Cell]] = [[*NAMES, "geom. mean"]]
-    for (_, key), style in formats.items():
-        values = [*column(key, variant), column.mean(key, variant)]
-        columns.append([format(value, style) for value in values])
-    headings = ["kernel", *(heading for heading, _ in formats)]
-    title = f"One tile on {machine.name}: {variant}"
-    notes = [_METHOD] if variant == VARIANTS[-1] else []
-    return Table(title, headings, list(zip(*columns, strict=True)), notes)
+        figures.append(("speed-up", ".2f", "speedup"))
+    columns = [
+        (shown, style, column(prefix + key, variant))
+        for heading, style, key in figures
+        for shown, prefix in ((heading, ""), ("theirs", "authors_"))
+    ]
+    return _table(f"One tile on {machine.name}: {variant}", columns, *notes)
+
+
+def _gains_table(column: _Columns, *notes: str) -> Table:
+    columns = [
+        ("over their base", ".2f", column("speedup_over_authors_base")),
+        ("their saris", ".2f", column.ratios(("authors_cycles", "saris"), ("cycles", "saris"))),
+        *((f"{name} nJ", ",.0f", column("estimated_nanojoules", name)) for name in VARIANTS),
+        ("gain", ".2f", column.energy_gains()),
+        ("theirs", ".2f", column.energy_gains("authors_")),
+    ]
+    return _table("The speed-up of our saris over the authors' code, and energy", columns, *notes)
 
 
 def _rows(column: _Columns, costs: energy.Costs) -> list[Row]:
     speedups = column("speedup")
-    energies = (column("estimated_nanojoules", variant) for variant in VARIANTS)
-    gains = [base / saris for base, saris in zip(*energies, strict=True)]
     rows = [
         row("speed-up", geometric_mean(speedups), "speedup"),
         row("speed-up, least", min(speedups), "speedup_min"),
         row("speed-up, most", max(speedups), "speedup_max"),
-        row("speed-up over the authors' base", column.mean("speedup_over_authors_base"), "speedup"),
+        row("speed-up over their base", column.mean("speedup_over_authors_base"), "speedup"),
     ]
     for name, key in (("FPU utilisation", "fpu_utilisation"), ("IPC", "ipc")):
         rows += [row(name, column.mean(key, variant), key, variant) for variant in VARIANTS]
     for variant in VARIANTS:
         fitted = costs.milliwatts(energy.paper_rates(variant))
-        rows.append(row("power at the published rates", fitted, "power", variant))
+        rows.append(row("power, their rates", fitted, "power", variant))
     for variant in VARIANTS:
         ours, theirs = column.mean("estimated_milliwatts", variant), figure("power", variant)
-        rows.append(Row(f"estimated power of our code, {variant}", theirs, ours, "context", "mW"))
-    return [
-        *rows,
-        row("estimated energy gain", geometric_mean(gains), "energy_gain"),
-        row("estimated energy gain, least", min(gains), "energy_gain_min"),
-        row("estimated energy gain, most", max(gains), "energy_gain_max"),
-    ]
+        rows.append(Row(f"power, ours, {variant}", theirs, ours, "context", "mW"))
+    for whose, prefix in (("ours", ""), ("theirs", "authors_")):
+        gains = column.energy_gains(prefix)
+        name = f"energy gain, {whose}"
+        rows += [
+            row(name, geometric_mean(gains), "energy_gain"),
+            row(f"{name}, least", min(gains), "energy_gain_min"),
+            row(f"{name}, most", max(gains), "energy_gain_max"),
+        ]
+    return rows
 
 
 def _charts(column: _Columns) -> dict[str, plots.Chart]:
-    def beside_theirs(title: str, key: str, scale: float = 1) -> plots.Chart:
+    def beside_theirs(
+        title: str, unit: str, key: str, scale: float = 1, means: Sequence[str] = VARIANTS[::-1]
+    ) -> plots.Chart:
         series = {
             f"{variant}, {whose}": [scale * value for value in column(prefix + key, variant)]
             for variant in VARIANTS
             for whose, prefix in (("authors'", "authors_"), ("ours", ""))
         }
-        levels = {f"published mean, {v}": scale * figure(key, v) for v in VARIANTS[::-1]}
-        return plots.bars(f"{title} on one tile", title, NAMES, series, levels)
+        levels = {f"published mean, {variant}": scale * figure(key, variant) for variant in means}
+        return plots.bars(f"{title} on one tile", unit, NAMES, series, levels)
 
     speedups = {
         "authors' saris over their base": column("authors_speedup"),
@@ -138,12 +170,11 @@ def _charts(column: _Columns) -> dict[str, plots.Chart]:
         "ours over their base": column("speedup_over_authors_base"),
     }
     mean = {"published mean": figure("speedup")}
-    energies = {variant: column("estimated_nanojoules", variant) for variant in VARIANTS}
     return {
         "speedup": plots.bars("Speed-up on one tile", "speed-up", NAMES, speedups, mean),
-        "utilisation": beside_theirs("FPU utilisation (%)", "fpu_utilisation", 100),
-        "ipc": beside_theirs("Instructions per cycle", "ipc"),
-        "energy": plots.bars("Energy for one tile (an estimate)", "nJ", NAMES, energies),
+        "utilisation": beside_theirs("FPU utilisation", "%", "fpu_utilisation", 100),
+        "ipc": beside_theirs("Instructions per cycle", "IPC", "ipc"),
+        "energy": beside_theirs("Estimated energy", "nJ", "estimated_nanojoules", means=()),
     }
 
 
@@ -152,7 +183,10 @@ def report(tiles: Tiles, machine: MachineSpec) -> Report:
     kernels = _kernels(tiles, costs)
     column = _Columns(kernels)
     rows = _rows(column, costs)
-    notes = [_BASELINE, _DIFFERENCES, _ENERGY.format(costs)]
-    tables = [_table(column, variant, machine) for variant in VARIANTS]
-    tables.append(comparison("One tile: geometric means and ranges", rows, notes))
+    tables = [
+        _variant_table(column, "base", machine, _METHOD),
+        _variant_table(column, "saris", machine, _BASELINE, _DIFFERENCES),
+        _gains_table(column, _ENERGY.format(costs)),
+        comparison("One tile: geometric means and ranges", rows),
+    ]
     return Report("", rows, tables, _charts(column), extra={"kernels": kernels})

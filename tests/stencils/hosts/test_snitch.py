@@ -15,6 +15,7 @@ from rvemu.stencils.kernel import Kernel
 from rvemu.stencils.sources import from_text
 
 SNITCH = load_machine("snitch")
+MANTICORE = load_machine("manticore")
 KERNELS = catalogue.firmware_kernels(SNITCH)
 AWKWARD = [0.0, -0.0, 5e-324, -2e-308, 1e300, -1e300, np.inf, -np.inf, np.nan]
 
@@ -44,8 +45,9 @@ def jobs(draw, kernel):
     changes = {
         "clusters.count": draw(st.sampled_from([1, 3])),
         "cores.compute.count": draw(st.sampled_from([8, 1, 5])),
+        "scratchpad.banks": draw(st.sampled_from([32, 4])),
     }
-    machine = load_machine("snitch", changes)
+    machine = load_machine(draw(st.sampled_from(["snitch", "manticore"])), changes)
     random = np.random.default_rng(draw(st.integers(0, 1 << 30)))
     shapes = dict.fromkeys(stencil.arrays, shape) | stencil.coefficients
     inputs = {name: random.standard_normal(shape) for name, shape in shapes.items()}
@@ -60,7 +62,21 @@ def jobs(draw, kernel):
 @settings(max_examples=6)
 @given(st.data())
 def test_kernel_matches_numpy(kernel, data):
-    checked_run(kernel, data.draw(jobs(kernel)))
+    checked_run(kernel, data.draw(jobs(kernel)), timed=data.draw(st.booleans()))
+
+
+@every_kernel
+def test_one_cell_of_subnormals_on_manticore_is_exact(kernel):
+    """Small whole weights times small multiples of the least double round in no order."""
+    stencil, random = kernel.workload, np.random.default_rng(1)
+    shape = (2 * stencil.radius + 1,) * stencil.dimensions
+    inputs = {name: random.integers(1, 999, shape) * 5e-324 for name in stencil.arrays}
+    inputs |= {name: random.integers(1, 99, size) for name, size in stencil.coefficients.items()}
+    if "c0" in stencil.defaults:
+        inputs["c0"] = 0.5
+    kernel = dataclasses.replace(kernel, exact=True)
+    done = checked_run(kernel, runner.make_job(kernel, MANTICORE, inputs))
+    assert np.count_nonzero(done.output != inputs["a"]) == 1
 
 
 @pytest.mark.parametrize("variant", ["base", "saris"])
@@ -72,6 +88,8 @@ def test_kernel_matches_numpy(kernel, data):
         (library.box2d1r, (9, 9), 0),
         (library.star2d3r, (9, 700), 2),  # rows longer than the index lists and than an offset
         (library.j2d5pt, (3001, 3), 1),
+        (library.box3d1r, (3, 3, 2001), 2),
+        (library.star3d2r, (1001, 5, 5), 1),
         (library.j3d27pt, (37, 41, 50), 3),
         (library.ac_iso_cd, (21, 30, 27), 3),
     ],
@@ -95,12 +113,39 @@ def test_jacobi_keeps_the_published_order_of_operations():
         ("snitch", {"scratchpad.size": 1 << 14}),
         ("snitch", {"scratchpad.size": 1 << 20, "scratchpad.banks": 64}),
         ("snitch", {"cores.compute.count": 16}),
+        ("snitch", {"streams.bound_bits": 9}),
     ],
 )
 def test_the_runtime_follows_the_machine(machine, changes):
     kernel = kernel_of(library.j2d9pt, "saris")
     job = runner.make_job(kernel, load_machine(machine, changes), shape=(201, 187), steps=2)
     checked_run(kernel, job)
+
+
+@pytest.mark.parametrize("variant", ["base", "saris"])
+def test_results_are_in_memory_before_the_dma_takes_them(variant):
+    """With every core queueing for one bank, a store lands long after it has started."""
+    crowded = load_machine("snitch", {"cores.compute.count": 63, "scratchpad.banks": 1})
+    kernel = kernel_of(library.jacobi, variant)
+    checked_run(kernel, runner.make_job(kernel, crowded, shape=(30, 30), steps=2), timed=True)
+
+
+def test_a_whole_run_keeps_the_fpus_busy():
+    kernel = kernel_of(library.box2d1r, "saris")
+    job = runner.make_job(kernel, SNITCH, shape=(1000, 1000))
+    assert checked_run(kernel, job, timed=True).fpu_utilisation >= 0.85
+
+
+def test_a_star_is_fetched_without_its_corners():
+    kernel = kernel_of(library.star3d2r, "saris")
+
+    def copied(edge):
+        job = runner.make_job(kernel, SNITCH, shape=(edge + 4, 12, 12))
+        job = dataclasses.replace(job, tile=(8, 8, 8))
+        return checked_run(kernel, job).result.harts[8].dma_bytes
+
+    tile, faces, orders = 8 * 8 * 8, 6 * 2 * 8 * 8, 8 * 4
+    assert copied(16) - copied(8) == 8 * (2 * tile + faces + orders)
 
 
 def test_base_kernels_are_plain_rv32g():

@@ -21,6 +21,7 @@ from rvemu.stencils.workload import Shape
 
 STENCILS = (*library.SARIS, library.star3d1r, library.jacobi)
 CYCLES_PER_INSTRUCTION = {"base": 2.0, "saris": 1.05}  # roughly, for choosing a tile
+OFFSET_CELLS = 4096 // CELL_BYTES  # that a load's 12-bit offset spans
 LIST_SHARE = 1 / 32  # of the scratchpad, that the index lists may take
 
 
@@ -35,14 +36,31 @@ def kernels(machine: MachineSpec) -> Iterator[Kernel]:
 def plan(
     stencil: Stencil, variant: str, shape: Shape, cluster: Cluster, tile: Shape | None = None
 ) -> Layout:
-    cells, reach = len(stencil.uniforms), cluster.scratchpad_bytes // CELL_BYTES
-    if variant == "saris":
-        cells += _listed_blocks(stencil, shape, cluster) * _list_cells(stencil)
-        reach = cluster.index_reach
-    table_bytes = round_up(cells, BEAT_CELLS) * CELL_BYTES
-    problem = Problem(stencil, shape, table_bytes=table_bytes, reach=reach)
+    problem = (_streamed_problem if variant == "saris" else _plain_problem)(stencil, shape, cluster)
     cycles_per_cell = stencil.fpu_instructions * CYCLES_PER_INSTRUCTION[variant]
     return tiling.plan(problem, cluster, cycles_per_cell, tile)
+
+
+def _plain_problem(stencil: Stencil, shape: Shape, cluster: Cluster) -> Problem:
+    """Tiles are narrow enough for one pointer to reach all the rows that a block reads."""
+    longest_row = OFFSET_CELLS // (2 * stencil.radius + 1)
+    return Problem(
+        stencil,
+        shape,
+        table_bytes=_table_bytes(stencil, 0),
+        reach=cluster.scratchpad_bytes // CELL_BYTES,
+        widest=longest_row - 2 * stencil.radius - tiling.PADDING,
+    )
+
+
+def _streamed_problem(stencil: Stencil, shape: Shape, cluster: Cluster) -> Problem:
+    lists = _listed_blocks(stencil, shape, cluster) * _list_cells(stencil)
+    tables = _table_bytes(stencil, lists)
+    return Problem(stencil, shape, table_bytes=tables, reach=cluster.index_reach)
+
+
+def _table_bytes(stencil: Stencil, list_cells: int) -> int:
+    return round_up(len(stencil.uniforms) + list_cells, BEAT_CELLS) * CELL_BYTES
 
 
 def _list_cells(stencil: Stencil) -> int:

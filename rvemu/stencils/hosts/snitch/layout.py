@@ -64,6 +64,7 @@ class Problem:
     block: Box = SQUARE_BLOCK  # cells computed side by side; z must be 1
     table_bytes: int = 0  # for coefficients and index lists
     reach: int = INDEX_REACH  # the most cells in a slot
+    widest: int = 256  # of a tile of several rows, so that an instruction's offset spans one
 
     @cached_property
     def size(self) -> Box:

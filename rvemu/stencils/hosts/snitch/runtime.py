@@ -49,6 +49,7 @@ def launch(
         "STEPS": steps,
         "COEFFICIENTS": len(weights),
         **(_measuring(problem) if job.first_tile_only else {}),
+        **({"MARK_ROUNDS": 1} if job.mark_rounds else {}),
         **(defines or {}),
     }
 

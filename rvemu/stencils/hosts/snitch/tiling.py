@@ -18,7 +18,7 @@ from rvemu.stencils.hosts.snitch.layout import (
 from rvemu.stencils.workload import Shape, shape_text
 from rvemu_asm.errors import InputError
 
-MAX_WIDTH = 256  # so that an offset in an instruction spans a row; one row alone has no limit
+PADDING = 4  # cells; of those from 0 to 16, among the best for all the kernels
 ROUND_CYCLES = 70  # from one tile's last result to the next tile's first
 RUN_CYCLES = 4  # lost in going from one row of blocks to the next
 ROW_CYCLES = 1.5  # that the DMA spends on a row, beyond its beats
@@ -32,15 +32,15 @@ def padded(problem: Problem, cluster: Cluster, tile: Box) -> Layout:
 
     With an even pitch, the lanes that fetch a block's left and right cells keep to even and odd
     banks by turns. Beyond that, the cells above and below one another, in y and above all in z,
-    must not keep falling in the same bank or two. Of the paddings tried, four cells did best.
+    must not keep falling in the same bank or two.
     """
     outer = tile.plus(problem.halo)
     row = round_up(outer.x, 2)
     if outer.y > 1 and 2 * row % cluster.banks == 0:
-        row += 4
+        row += PADDING
     plane = outer.y * row
     if outer.z > 1:
-        plane += (4 - plane) % 8
+        plane += (PADDING - plane) % (2 * PADDING)
     return Layout(problem, cluster.cores, tile, row, plane)
 
 
@@ -103,7 +103,7 @@ def candidates(problem: Problem, cluster: Cluster) -> Iterator[Layout]:
     """Layouts that fit in the scratchpad."""
     size, block = problem.size, problem.block
     one_row = block.y == 1 and problem.stencil.dimensions == 1
-    widest = problem.reach if one_row else MAX_WIDTH
+    widest = problem.reach if one_row else problem.widest
     whole_beats = _even_cuts(size.x, math.lcm(block.x, BEAT_CELLS), widest)
     widths = sorted({*_even_cuts(size.x, block.x, widest), *(x for x in whole_beats if x < size.x)})
     heights = _even_cuts(size.y, block.y, problem.reach)
