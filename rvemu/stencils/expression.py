@@ -1,5 +1,6 @@
 """The formula of a stencil, as a tree that Python's own operators build."""
 
+import math
 import operator
 from collections import Counter
 from collections.abc import Callable
@@ -19,6 +20,8 @@ ARITHMETIC: Arithmetic = {
     "neg": operator.neg,
 }
 MAX_EXPONENT = 16
+ELLIPSIS = " ... "
+_BINDING: dict[Operator, int] = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3}
 
 
 class Expression:
@@ -140,7 +143,8 @@ def fused_products(root: Expression) -> dict[Operation, Operation]:
             return None
         if node.operator == "neg":
             return product_in(node.operands[0])
-        return node if node.operator == "*" else None
+        by_reciprocal = node.operator == "/" and node.operands[1].uniform
+        return node if node.operator == "*" or by_reciprocal else None
 
     sums = (node for node in operations if node.operator in ("+", "-"))
     return {
@@ -175,3 +179,36 @@ def evaluate(
             if not uses_left[operand]:
                 del values[operand]
     return values[root]
+
+
+def spell(root: Expression, longest: int = 60) -> str:
+    """A formula as `--expr` would take it, with its middle left out if it is too long."""
+    texts: dict[Expression, tuple[str, int]] = {}
+
+    def operand(node: Expression, binding: int) -> str:
+        text, own = texts[node]
+        return text if own >= binding else f"({text})"
+
+    for node in walk(root):
+        if not isinstance(node, Operation):
+            texts[node] = _spell_leaf(node), _BINDING["neg"]
+            continue
+        binding = _BINDING[node.operator]
+        text = operand(node.operands[0], binding)
+        if node.operator == "neg":
+            text = f"-{text}"
+        else:
+            text += f" {node.operator} {operand(node.operands[1], binding + 1)}"
+        if len(text) > longest:
+            text = text[: longest // 2] + ELLIPSIS + text[-longest // 3 :]
+        texts[node] = text, binding
+    return texts[root][0]
+
+
+def _spell_leaf(node: Expression) -> str:
+    if isinstance(node, Constant):
+        text = repr(node.value).removesuffix(".0")
+        return text if math.isfinite(node.value) else f"float({text!r})"
+    assert isinstance(node, Load | Coefficient)
+    name, index = (node.array, node.offset) if isinstance(node, Load) else (node.name, node.index)
+    return f"{name}[{','.join(map(str, index))}]" if index else name

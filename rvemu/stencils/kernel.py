@@ -40,6 +40,7 @@ class Launch:
     notes: tuple[str, ...] = ()  # shown under the table: the tiling, what was reordered or tuned
     areas: tuple[Area, ...] = ()  # for a profile: arrays in the scratchpad that have no symbol
     figures: Callable[[Machine], dict[str, Any]] | None = None  # further results, once it has ended
+    exact: bool = False  # like `Kernel.exact`, where that depends on the job
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A stencil's result according to numpy, and how far rounding may take a kernel from it."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,8 +24,10 @@ _WITHOUT_CANCELLATION: Arithmetic = {**ARITHMETIC, "-": operator.add, "neg": ope
 _GROWTH_MARGIN = 64  # how much faster than the values their errors may grow over many steps
 
 
-def uniform_values(stencil: "Stencil", inputs: Inputs) -> Array:
-    """The value of each of `stencil.uniforms`, rounded to the grid's format."""
+def uniform_values(
+    stencil: "Stencil", inputs: Inputs, uniforms: Iterable[Expression] | None = None
+) -> Array:
+    """The value of each of `uniforms`, or of the stencil's own, rounded to the grid's format."""
 
     def leaf(node: Expression) -> np.float64:
         if isinstance(node, Constant):
@@ -34,7 +36,7 @@ def uniform_values(stencil: "Stencil", inputs: Inputs) -> Array:
         return np.float64(inputs[node.name][node.index])
 
     with np.errstate(all="ignore"):
-        values = [evaluate(uniform, leaf) for uniform in stencil.uniforms]
+        values = [evaluate(x, leaf) for x in (stencil.uniforms if uniforms is None else uniforms)]
         return np.array(values).astype(inputs[stencil.grid].dtype)
 
 

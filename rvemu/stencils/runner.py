@@ -58,8 +58,8 @@ class Run:
         return self.launch.figures(self.machine) if self.launch.figures else {}
 
     def compare(self) -> Comparison:
-        job = self.job
-        return compare(self.kernel.workload, job.inputs, job.steps, self.output, self.kernel.exact)
+        job, exact = self.job, self.kernel.exact or self.launch.exact
+        return compare(self.kernel.workload, job.inputs, job.steps, self.output, exact)
 
     def describe_mismatch(self, comparison: Comparison) -> str:
         cell = comparison.first_wrong

@@ -62,7 +62,7 @@ def launch(
     def read(machine: Machine) -> Array:
         symbol = SPARE_GRID if steps % 2 else f"grid_{stencil.grid}"
         grid = machine.read(symbol, np.float64, problem.grid)
-        return np.array(grid[_own_cells(problem)].reshape(problem.shape))
+        return np.array(grid[own_cells(problem)].reshape(problem.shape))
 
     text = source.read_text() if isinstance(source, Path) else source
     tile = shape_text(layout.tile[-stencil.dimensions :])
@@ -92,7 +92,7 @@ def _check_room(problem: Problem, cluster: Cluster) -> None:
         )
 
 
-def _own_cells(problem: Problem) -> tuple[slice, ...]:
+def own_cells(problem: Problem) -> tuple[slice, ...]:
     """Where the user's grid lies within its array in main memory."""
     corner = problem.below if problem.stencil.boundary == "periodic" else Box(0, 0, 0)
     sizes = zip(corner, Box.of(problem.shape), strict=True)

@@ -1,0 +1,37 @@
+"""What the compiler decides for a kernel on a Snitch cluster, and what `--tune` may change."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from rvemu.stencils.workload import Shape
+
+Sharing = Literal["lightest", "by term", "by cell"]
+
+
+class Block(NamedTuple):
+    """Cells that are computed side by side, so that no instruction waits for the one before."""
+
+    y: int
+    x: int
+
+    @property
+    def size(self) -> int:
+        return self.y * self.x
+
+    @property
+    def cells(self) -> list[tuple[int, int]]:
+        return [(y, x) for y in range(self.y) for x in range(self.x)]
+
+    def __str__(self) -> str:
+        return f"{self.y}x{self.x}"
+
+
+@dataclass(frozen=True)
+class Choices:
+    block: Block
+    held: int = 0  # so many of the most read cells are moved into registers
+    sharing: Sharing = "lightest"  # how the neighbours are dealt to the two lanes
+    streamed_weights: bool = False
+    tile: Shape | None = None  # each of these three is left to the runtime's own model if None
+    row_padding: int | None = None  # in cells
+    plane_padding: int | None = None

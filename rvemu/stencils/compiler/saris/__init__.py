@@ -1,0 +1,167 @@
+"""Kernels by the SARIS method: streams feed the FPU, and FREP repeats instructions over a block."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rvemu.api.instructions import instruction_set
+from rvemu.machines import MachineSpec
+from rvemu.stencils.compiler.choices import Block, Choices
+from rvemu.stencils.compiler.listing import Listing
+from rvemu.stencils.compiler.operations import Operation, Weight, weights_of
+from rvemu.stencils.compiler.saris import arithmetic, lanes, passes
+from rvemu.stencils.compiler.saris.lanes import Split
+from rvemu.stencils.compiler.saris.passes import Pass
+from rvemu.stencils.compiler.saris.streams import Streams
+from rvemu.stencils.hosts.snitch.cluster import Cluster
+from rvemu.stencils.hosts.snitch.layout import CELL_BYTES, Layout
+
+INDEX_BYTES = 2
+LIST_SHARE = 1 / 20  # of the scratchpad, that the index lists may take
+LONGEST_RUN = 64  # blocks; a launch is by then too rare to matter
+FEWEST_CELLS = 4  # in a block, or the core cannot issue FREPs as fast as the FPU ends them
+
+
+@dataclass(frozen=True)
+class SarisKernel:
+    machine: MachineSpec
+    block: Block
+    passes: list[Pass]
+    splits: list[Split]
+
+    @classmethod
+    def design(
+        cls, operations: list[Operation], choices: Choices, machine: MachineSpec
+    ) -> "SarisKernel | None":
+        """None if the registers or the streams' counters are too few for these choices."""
+        block, reach = choices.block, Cluster.of(machine).index_reach
+        operations = passes.for_streams(operations, choices)
+        if choices.streamed_weights:
+            uses = sum(len(operation.weights) for operation in operations)
+            fits = 0 < uses <= reach and len(operations) * block.size <= reach
+            if not fits or passes.spare_registers(operations, block.size) < 0:
+                return None
+            cut: list[Pass] | None = [Pass(operations, {}, streamed_weights=True)]
+        else:
+            cut = passes.cut(operations, block.size, max(reach // block.size, 1))
+        if cut is None or block.size > reach:
+            return None
+        splits = [lanes.share(each.operations, block, choices.sharing) for each in cut]
+        return cls(machine, block, cut, splits)
+
+    @property
+    def streamed_weights(self) -> bool:
+        return self.passes[0].streamed_weights
+
+    @cached_property
+    def weights(self) -> list[Weight]:
+        """What the host puts in `coefficients`."""
+        operations = [operation for each in self.passes for operation in each.operations]
+        if self.streamed_weights:
+            return [weight for operation in operations for weight in operation.weights]
+        return weights_of(operations)
+
+    @cached_property
+    def cycles_per_cell(self) -> float:
+        """An estimate: each pass takes its instructions or its busier lane."""
+        waiting = max(1, (self.machine.fpu.fma + 1) / self.block.size)
+        return sum(
+            max(
+                (len(each.operations) + self.streamed_weights) * waiting,
+                lanes.cycles(each.operations, split, self.block),
+            )
+            for each, split in zip(self.passes, self.splits, strict=True)
+        )
+
+    @cached_property
+    def _list_lengths(self) -> list[int]:
+        return [
+            sum(len(f.cells) for f in lanes.fetches(each.operations, split, lane, self.block))
+            for each, split in zip(self.passes, self.splits, strict=True)
+            for lane in (0, 1)
+        ]
+
+    def longest_run(self, cluster: Cluster) -> int:
+        lengths = self._list_lengths
+        room = cluster.scratchpad_bytes * LIST_SHARE / (INDEX_BYTES * sum(lengths))
+        return max(1, min(int(room), cluster.index_reach // max(lengths), LONGEST_RUN))
+
+    def table_bytes(self, run: int) -> int:
+        lists = (length * run * INDEX_BYTES + CELL_BYTES for length in self._list_lengths)
+        return len(self.weights) * CELL_BYTES + sum(lists)
+
+    @property
+    def summary(self) -> str:
+        count = len(self.passes)
+        where = "streamed" if self.streamed_weights else "in registers"
+        return f"blocks of {self.block}, weights {where}" + f", {count} passes" * (count > 1)
+
+    def write(self, out: Listing, layout: Layout, run: int) -> None:
+        self._introduce(out)
+        streams = Streams(out, layout, run, self.passes, self.splits)
+        inner_loops = "frep.i" in instruction_set(self.machine)
+        # A body leaves the sequencer only when it ends, so the next needs room beside it.
+        longest_body = min(self.machine.sequencer.instructions // 2, 8) if inner_loops else 1
+        for number, (each, split) in enumerate(zip(self.passes, self.splits, strict=True)):
+            with out.macro(f"block_{number + 1}"):
+                arithmetic.write(out, each, split, self.block, max(longest_body, 1))
+            with out.macro(f"run_{number + 1}"):
+                streams.launch(number)
+                out.line(f"next_block_{number + 1}:")
+                out(f"block_{number + 1}")
+                out("addi", "a2", "a2", -1)
+                out("bgez", "a2", f"next_block_{number + 1}")
+        with out.macro("kernel_tables"):
+            streams.index_lists()
+        with out.macro("kernel_setup"):
+            self._load_weights(out, {}, self._registers_after(0))
+            streams.configure(0)
+            out("li", "s6", self.block.size - 1, comment="FREP's count, less one")
+            out("csrsi", "CSR_STREAMS", 1)
+        with out.macro("compute_tile", replacing=True):
+            self._go_through_passes(out, streams)
+
+    def _introduce(self, out: Listing) -> None:
+        third = "the weights" if self.streamed_weights else "takes the results"
+        out.line("#")
+        out.paragraph(
+            f"A block of {self.block} cells is computed side by side, to keep the FPU's pipeline "
+            "full. Each of p, q and so on has a register for every cell, and FREP repeats an "
+            "instruction over the block, counting up the registers that it names. ft0 and ft1 "
+            f"bring the neighbours, and ft2 {third}."
+        )
+        if len(self.passes) > 1:
+            out.paragraph(
+                f"The work is cut into {len(self.passes)} passes over a core's blocks. Each leaves "
+                "its sums where the results will go, and the next takes them up."
+            )
+        out.line()
+        out.line('.include "runtime.inc"')
+
+    def _go_through_passes(self, out: Listing, streams: Streams) -> None:
+        count = len(self.passes)
+        for number in range(count):
+            following = (number + 1) % count
+            out("for_each_run", f"run_{number + 1}")
+            if following:
+                out("lw", "s3", "BLOCKS(s2)")
+            self._load_weights(out, self._registers_after(number), self._registers_after(following))
+            if self.streamed_weights:
+                out("await_stores", "f3", "s2")
+            else:
+                out("await_stream", 2)
+            if count > 1:
+                streams.configure(following)
+
+    def _registers_after(self, number: int) -> dict[int, Weight]:
+        """The passes go round and round, so a register holds what the latest to use it wanted."""
+        in_turn = self.passes[number + 1 :] + self.passes[: number + 1]
+        return {register: weight for each in in_turn for weight, register in each.registers.items()}
+
+    def _load_weights(
+        self, out: Listing, held: dict[int, Weight], wanted: dict[int, Weight]
+    ) -> None:
+        missing = [pair for pair in sorted(wanted.items()) if held.get(pair[0]) != pair[1]]
+        places = {weight: at for at, weight in enumerate(self.weights)} if missing else {}
+        for register, weight in missing:
+            address = out.address("gp", places[weight] * CELL_BYTES)
+            out("fld", f"f{register}", address, comment=weight.text)

@@ -1,0 +1,146 @@
+"""Compiles for a Snitch cluster, or many, on the runtime of firmware/snitch."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rvemu.stencils.compiler import lowering, plain
+from rvemu.stencils.compiler.choices import Block, Choices
+from rvemu.stencils.compiler.listing import Listing
+from rvemu.stencils.compiler.plain import PlainKernel
+from rvemu.stencils.compiler.saris import FEWEST_CELLS, SarisKernel
+from rvemu.stencils.compiler.saris.arithmetic import STAGGERS
+from rvemu.stencils.compiler.saris.passes import repeated_loads
+from rvemu.stencils.description import Stencil
+from rvemu.stencils.hosts.snitch import runtime, tiling
+from rvemu.stencils.hosts.snitch.cluster import Cluster
+from rvemu.stencils.hosts.snitch.layout import (
+    BEAT_BYTES,
+    CELL_BYTES,
+    Box,
+    Layout,
+    Problem,
+    round_up,
+)
+from rvemu.stencils.kernel import Job, Launch
+from rvemu.stencils.reference import uniform_values
+from rvemu.stencils.workload import Shape
+
+STREAM_EXTENSIONS = {"xssr", "xfrep"}
+MOST_HELD = 3
+CONFLICTS = 1.05  # what bank conflicts add to a kernel's own cycles
+NARROW_BLOCK = 1.02  # and what they add beyond that, if a block is one row or one column
+
+
+class Plan(NamedTuple):
+    choices: Choices
+    kernel: SarisKernel | PlainKernel
+    layout: Layout
+    run: int  # the most blocks in one
+    cycles: float  # for a step, by the runtime's rough model
+
+
+class Compiler:
+    def __init__(self, stencil: Stencil, job: Job, streams: bool) -> None:
+        self.stencil, self.job, self.cluster = stencil, job, Cluster.of(job.machine)
+        self.streams = streams and self.cluster.extensions >= STREAM_EXTENSIONS
+        divides = "ddiv" in self.cluster.extensions
+        self.arithmetic = lowering.lower(stencil, job.reassociate, divides, job.machine.name)
+        self.shape: Shape = job.inputs[stencil.grid].shape
+
+    def blocks(self) -> list[Block]:
+        """Those that fill the FPU's pipeline, the squarest first."""
+        if self.streams:
+            least = min(max(self.job.machine.fpu.fma + 1, FEWEST_CELLS), STAGGERS)
+            sizes = dict.fromkeys((least, round_up(least, 2)))
+            found = [Block(y, n // y) for n in sizes for y in range(1, n + 1) if n % y == 0]
+            found.sort(key=lambda block: abs(block.x - block.y - 0.5))
+        else:
+            found = list(plain.blocks_for(self.arithmetic.operations))
+        return [block for block in found if block.y == 1 or self.stencil.dimensions > 1]
+
+    def helds(self) -> range:
+        count = len(repeated_loads(self.arithmetic.operations)) if self.streams else 0
+        return range(min(count, MOST_HELD) + 1)
+
+    def first_choices(self) -> Choices:
+        """The best by estimate."""
+        for candidates in self._candidates():
+            costs = {
+                each: self._cost(kernel) for each in candidates if (kernel := self._design(each))
+            }
+            if costs:
+                return min(costs, key=costs.__getitem__)
+        raise lowering.too_many_results(self.stencil, self.arithmetic)
+
+    def _candidates(self) -> Iterator[list[Choices]]:
+        """In groups, of which a later one is wanted only if registers are short."""
+        for blocks in (self.blocks(), *([block] for block in plain.SMALL_BLOCKS)):
+            for streamed in (False, True) if self.streams else (False,):
+                yield [
+                    Choices(block, held, streamed_weights=streamed, tile=self.job.tile)
+                    for block in blocks
+                    for held in self.helds()
+                ]
+
+    def _design(self, choices: Choices) -> SarisKernel | PlainKernel | None:
+        operations, machine = self.arithmetic.operations, self.job.machine
+        if self.streams:
+            return SarisKernel.design(operations, choices, machine)
+        return PlainKernel.design(operations, choices.block, machine)
+
+    def _cost(self, kernel: SarisKernel | PlainKernel) -> float:
+        size, block = Box.of(self.job.tile or self.stencil.interior_shape(self.shape)), kernel.block
+        computed = round_up(max(size.y, 1), block.y) * round_up(max(size.x, 1), block.x)
+        narrow = self.streams and 1 in block
+        return kernel.cycles_per_cell * computed * (NARROW_BLOCK if narrow else 1)
+
+    def plan(self, choices: Choices) -> Plan | None:
+        kernel = self._design(choices)
+        if kernel is None:
+            return None
+        problem, run = self.problem(kernel, choices.tile)
+        cycles_per_cell = kernel.cycles_per_cell * CONFLICTS
+        layout = _padded(tiling.plan(problem, self.cluster, cycles_per_cell, choices.tile), choices)
+        across = layout.tile.x // kernel.block.x
+        run = math.ceil(across / math.ceil(across / run))  # a row's runs are equally long
+        return Plan(
+            choices, kernel, layout, run, tiling.step_cycles(layout, self.cluster, cycles_per_cell)
+        )
+
+    def problem(self, kernel: SarisKernel | PlainKernel, tile: Shape | None) -> tuple[Problem, int]:
+        """With the longest run for which it has room."""
+        cluster, width = self.cluster, (tile or self.shape)[-1]
+        run = min(kernel.longest_run(cluster), math.ceil(width / kernel.block.x))
+        reach = cluster.index_reach if self.streams else cluster.scratchpad_bytes // CELL_BYTES
+        tables = round_up(kernel.table_bytes(run), BEAT_BYTES)
+        return Problem(self.stencil, self.shape, Box(1, *kernel.block), tables, reach), run
+
+    def launch(self, plan: Plan) -> Launch:
+        stencil, job, out = self.stencil, self.job, Listing()
+        tiling.check_fit(plan.layout, self.cluster, job.first_tile_only)
+        out.heading(stencil, self.arithmetic, job.machine.name)
+        plan.kernel.write(out, plan.layout, plan.run)
+        out.line()
+        out.line(f"stencil {', '.join(stencil.arrays)}")
+        weights = uniform_values(
+            stencil, job.inputs, [each.formula for each in plan.kernel.weights]
+        )
+        launch = runtime.launch(str(out), plan.layout, job, {"RUN": plan.run}, weights)
+        notes = (", ".join((*launch.notes, plan.kernel.summary)), self.arithmetic.note)
+        return dataclasses.replace(launch, notes=notes, exact=self.arithmetic.exact)
+
+
+def _padded(layout: Layout, choices: Choices) -> Layout:
+    outer = layout.tile.plus(layout.problem.halo)
+    row_padding, plane_padding = paddings(layout)
+    row = outer.x + (row_padding if choices.row_padding is None else choices.row_padding)
+    extra = plane_padding if choices.plane_padding is None else choices.plane_padding
+    return dataclasses.replace(layout, row=row, plane=outer.y * row + extra)
+
+
+def paddings(layout: Layout) -> tuple[int, int]:
+    """The cells left over after each row, and after each plane."""
+    outer = layout.tile.plus(layout.problem.halo)
+    return layout.row - outer.x, layout.plane - outer.y * layout.row
