@@ -51,14 +51,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--emit", type=Path, metavar="FILE.s", help="save the kernel's assembly")
     add("--tune", action="store_true", help="let the compiler search for its fastest code")
     switch = argparse.BooleanOptionalAction
-    add("--reassociate", action=switch, default=True, help="let the compiler reorder sums")
-    add("--timed", action=switch, default=True, help="count cycles")
+    add("--reassociate", action=switch, default=True, help="let the compiler reorder and fuse")
+    add("--timed", action=switch, help="count cycles (default: if the machine has a timing model)")
     add("--json", action="store_true", help="print one object, for the given or the best variant")
     stencil_observers.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     machine = options.machine_of(args)
+    if args.timed is None:
+        args.timed = machine.timing is not None
     if args.boundary and args.expr is None:
         raise InputError("--boundary goes with --expr; a function states its own")
     if args.name is None and args.expr is None:

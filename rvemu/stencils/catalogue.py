@@ -13,6 +13,11 @@ from rvemu.stencils.kernel import Kernel
 from rvemu.stencils.workload import Workload
 from rvemu_asm.errors import InputError
 
+NO_TARGET = (
+    "the compiler needs a single hart with F and M, a Snitch-style cluster with D and M, "
+    "or a tile FPU"
+)
+
 
 def _host_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(hosts.__path__)]
@@ -78,7 +83,8 @@ def choose(
     """The named variant, or else those written in assembly, best last, or else the generated."""
     offered = variants(workload, machine)
     if not offered:
-        raise InputError(f"machine {machine.name} has no way to run {workload.name}")
+        reason = f": {NO_TARGET}" if isinstance(workload, Stencil) else ""
+        raise InputError(f"machine {machine.name} has no way to run {workload.name}{reason}")
     chosen = [kernel for kernel in offered if variant in (None, kernel.variant)]
     if not chosen:
         assert variant is not None

@@ -141,7 +141,9 @@ def call(
     """What calling a stencil does: its best variant, untimed, in the grid's format if possible."""
     spec = load_machine(machine)
     arrays = {name: np.asarray(value) for name, value in given.items()}
-    kernel = catalogue.choose(workload, spec, variant)[-1]
     own = arrays[workload.grid].dtype.name
-    job = make_job(kernel, spec, arrays, None, steps, own if own in kernel.dtypes else None)
+    offered = catalogue.variants(workload, spec)
+    fits = any(own in kernel.dtypes and variant in (None, kernel.variant) for kernel in offered)
+    kernel = catalogue.choose(workload, spec, variant, own if fits else None)[-1]
+    job = make_job(kernel, spec, arrays, None, steps, own if fits else None)
     return run(kernel, job).output

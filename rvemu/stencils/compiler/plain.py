@@ -96,8 +96,8 @@ class PlainKernel:
         number, body = memory.number, self.schedule.body
         cells = [_cell(step) for step in body if not isinstance(step, Compute)]
         pointers = _pointers([memory.address(cell) for cell in cells if isinstance(cell, Load)])
-        for register, (base, offset) in pointers.items():
-            out.add_constant(register, base, offset)
+        for pointer, (base, offset) in pointers.items():
+            out.add_constant(pointer, base, offset)
         step, leader = self.block.x * number.size, next(iter(pointers))
         out("li", "t0", step)
         out("mul", _END, "a1", "t0")

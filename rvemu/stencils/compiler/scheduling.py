@@ -75,7 +75,7 @@ class _Allocator:
         work = [(operation, cell) for operation in operations for cell in block.cells]
         operands = [[_at(x, cell) for x in operation.operands] for operation, cell in work]
         self._resident = resident
-        self._where: dict[Hashable, int] = {**resident}
+        self._where: dict[Hashable, int] = dict(resident.items())
         self._free = deque(range(REGISTERS - len(resident)))
         self._uses: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         for at, values in enumerate(operands):

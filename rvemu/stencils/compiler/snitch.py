@@ -14,9 +14,8 @@ from rvemu.stencils.compiler.saris.arithmetic import STAGGERS
 from rvemu.stencils.compiler.saris.passes import repeated_loads
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch import runtime, tiling
-from rvemu.stencils.hosts.snitch.cluster import Cluster
+from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
 from rvemu.stencils.hosts.snitch.layout import (
-    BEAT_BYTES,
     CELL_BYTES,
     Box,
     Layout,

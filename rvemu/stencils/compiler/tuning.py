@@ -100,14 +100,14 @@ class _Search:
         """Time a few tiles on one cluster, and scale that up as the rough model does."""
         compiler, layout = self.compiler, plan.layout
         stencil, job = compiler.stencil, compiler.job
-        tile, wanted, shape = layout.tile[-stencil.dimensions :], SAMPLED_TILES, []
+        tile, wanted, shape = layout.tile[-stencil.dimensions :], SAMPLED_TILES, list[int]()
         for side, whole, computed in reversed(
             list(zip(tile, compiler.shape, stencil.interior_shape(compiler.shape), strict=True))
         ):
             count = min(wanted, math.ceil(computed / side))
             shape.insert(0, min(count * side, computed) + whole - computed)
             wanted = math.ceil(wanted / count)
-        one_cluster = {"clusters.count": 1, "clusters.per_memory_port": 1}
+        one_cluster: dict[str, float] = {"clusters.count": 1, "clusters.per_memory_port": 1}
         if compiler.cluster.clusters > 1:
             one_cluster["main_memory.bytes_per_cycle"] = compiler.cluster.bytes_per_cycle
         arrays = dict.fromkeys(stencil.arrays, np.broadcast_to(0.0, shape))

@@ -98,7 +98,7 @@ class SarisKernel:
     def write(self, out: Listing, layout: Layout, run: int) -> None:
         self._introduce(out)
         streams = Streams(out, layout, run, self.passes, self.splits)
-        inner_loops = "frep.i" in instruction_set(self.machine)
+        inner_loops = instruction_set(self.machine).forms("frep.i")
         # A body leaves the sequencer only when it ends, so the next needs room beside it.
         longest_body = min(self.machine.sequencer.instructions // 2, 8) if inner_loops else 1
         for number, (each, split) in enumerate(zip(self.passes, self.splits, strict=True)):

@@ -53,7 +53,7 @@ def repeated_loads(operations: Sequence[Operation]) -> list[Load]:
 
 
 def for_streams(operations: Sequence[Operation], choices: Choices) -> list[Operation]:
-    """Hold the chosen cells in registers, and split what needs more elements than there are lanes."""
+    """Hold the chosen cells in registers, and split what would need a third lane."""
     held = repeated_loads(operations)[: choices.held]
     new: dict[Value, Value] = {load: _times(1, load) for load in held}
     for old in operations:
