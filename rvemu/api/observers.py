@@ -98,12 +98,13 @@ class Observers:
 
 
 def chosen_harts(engine: Engine, harts: Iterable[int] | None) -> list[int]:
-    """A user's choice, checked and in order. None means all."""
-    existing = range(len(engine.harts))
-    chosen = sorted(set(existing if harts is None else harts))
-    for hart in chosen:
-        if hart not in existing:
-            raise InputError(f"there is no hart {hart}; the last is {existing[-1]}")
+    """From a user's choice of mhartids to places in `engine.harts`, in order. None means all."""
+    places = {hart.mhartid: hart.id for hart in engine.harts}
+    wanted = sorted(set(places if harts is None else harts))
+    for hart in wanted:
+        if hart not in places:
+            raise InputError(f"there is no hart {hart}; the last is {max(places)}")
+    chosen = [places[hart] for hart in wanted]
     if not chosen:
         raise InputError("no hart is chosen")
     return chosen

@@ -26,6 +26,8 @@ from rvemu_asm.image import Image
 FORMATS = {
     "text": "rvemu.analysis.traces.text:TextWriter",
     "spike": "rvemu.analysis.traces.spike:SpikeWriter",
+    "snitch": "rvemu.analysis.traces.snitch.writer:SnitchWriter",
+    "perfetto": "rvemu.analysis.traces.perfetto:PerfettoWriter",
 }
 
 Window: TypeAlias = tuple[int | None, int | None]
@@ -63,7 +65,8 @@ def trace(
     failure = None
     with ExitStack() as files:
         writer: Writer = pkgutil.resolve_name(FORMATS[format])(
-            Subject(engine, image, chosen, spelt), lambda name: _open(files, file, name)
+            Subject(engine, image, chosen, spelt, not isinstance(file, str | os.PathLike)),
+            lambda name: _open(files, file, name),
         )
         tracer = _Tracer(machine, selection, writer)
         machine._observers.add(tracer)
@@ -80,9 +83,14 @@ def trace(
 
 def _open(files: ExitStack, file: PathLike | IO[bytes], name: str) -> Write:
     if not isinstance(file, str | os.PathLike):
-        if name:
-            raise InputError("this format has several files, so it needs a path")
         return file.write
+    if name and not os.path.isdir(file):
+        try:
+            os.mkdir(file)
+        except OSError as error:
+            raise InputError(
+                f"cannot make this folder: {error.strerror}", os.fspath(file)
+            ) from None
     return files.enter_context(writing_whole(os.path.join(file, name) if name else file)).write
 
 

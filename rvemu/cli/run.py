@@ -68,7 +68,8 @@ def run(
     program = load(args.program, spec, **options.source_options(args))
     for warning in program.warnings:
         print(warning, file=sys.stderr)
-    machine = Machine(spec, timed=args.timed, counted=args.count, stdout=_write_output)
+    timed = args.timed or tracing.needs_cycles(args)
+    machine = Machine(spec, timed=timed, counted=args.count, stdout=_write_output)
     machine.load(program)
     for transfer in args.load:
         _load(machine, transfer)

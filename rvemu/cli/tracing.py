@@ -14,7 +14,11 @@ _FILTERS = ("harts", "addresses", "instructions", "cycles")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("traces").add_argument
-    add("--trace", metavar="FILE", help="write a trace; - is standard output")
+    add(
+        "--trace",
+        metavar="FILE",
+        help="write a trace; - is standard output, and the format snitch takes a folder",
+    )
     add("--trace-format", metavar="text|spike|snitch|perfetto", help="(default: text)")
     add("--trace-harts", type=options.harts, metavar="0,2-4", help="only these harts")
     add(
@@ -43,6 +47,10 @@ def _addresses(text: str) -> str | tuple[int | str | None, ...]:
     if ":" not in text:
         return text
     return tuple(options.count(e) if re.match(r"\d", e) else e or None for e in _ends(text))
+
+
+def needs_cycles(args: argparse.Namespace) -> bool:
+    return bool(args.trace_format == "snitch" or args.trace_cycles)
 
 
 def tracing(args: argparse.Namespace, machine: Machine) -> AbstractContextManager[None]:

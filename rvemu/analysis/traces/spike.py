@@ -41,7 +41,7 @@ class SpikeWriter(Writer):
         trace.pending = arena.span(Pending, len(harts))
         trace.decoded = arena.span(Insn, _DECODED_INSTRUCTIONS)
         trace.names = Pool(arena).texts(_register_names())
-        fill_wording(trace.wording, arena, subject.image, {What.OFFLOAD, What.TRAP})
+        fill_wording(trace.wording, arena, subject, {What.OFFLOAD, What.TRAP})
 
     def write(self, events: Span[Event], times: Span[u64]) -> None:
         done, count = 0, len(events)

@@ -51,7 +51,7 @@ class TextWriter(Writer):
         trace.aside.out.data = arena.span(u8, BUFFER_BYTES // 8)
         trace.sites = arena.span(Site, _SLOTS)
         # Untimed, an instruction runs as soon as it is handed over, if it can at all.
-        fill_wording(trace.wording, arena, subject.image, set() if engine.timed else {What.OFFLOAD})
+        fill_wording(trace.wording, arena, subject, set() if engine.timed else {What.OFFLOAD})
         timing, time = ("timed", "cycle") if engine.timed else ("untimed", "number")
         program, machine = clip(subject.image.name), clip(engine.spec.name)
         self._comment(f" rvemu trace {VERSION}: {program} on {machine}, {timing}")

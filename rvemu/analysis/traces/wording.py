@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from rvemu.analysis.notes import NAMES, STYLES, agent_name, pieces, template_of
 from rvemu.analysis.places import Places
+from rvemu.analysis.traces.writer import Subject
 from rvemu.engine.arena import Arena
 from rvemu.engine.events import Agent, What
 from rvemu.engine.observers.notes import Label, Note, Piece, Style, Text, Wording
 from rvemu.engine.observers.output import Output
-from rvemu.engine.subset import Span, u8
+from rvemu.engine.subset import Span, u8, u32
 from rvemu_asm.diagnostics import printable
-from rvemu_asm.image import Image
 
 AGENT_WIDTH = max(len(agent_name(agent)) for agent in Agent)
 BUFFER_BYTES = 1 << 18
@@ -52,8 +52,11 @@ class Pool:
         return texts
 
 
-def fill_wording(wording: Wording, arena: Arena, image: Image, hidden: set[What]) -> None:
-    pool = Pool(arena)
+def fill_wording(wording: Wording, arena: Arena, subject: Subject, hidden: set[What]) -> None:
+    pool, harts = Pool(arena), subject.engine.harts
+    wording.mhartids = arena.span(u32, len(harts))
+    for hart in harts:
+        wording.mhartids[hart.id] = hart.mhartid
     lists = {name: pool.texts(names) for name, names in NAMES.items()}
     wording.agents = pool.texts({n: f" {agent_name(n):{AGENT_WIDTH}} " for n in range(256)})
     wording.notes = arena.span(Note, max(What) + 1)
@@ -66,7 +69,7 @@ def fill_wording(wording: Wording, arena: Arena, image: Image, hidden: set[What]
                 piece.number, piece.style = number, Style.NAME if style in lists else STYLES[style]
             if style in lists:
                 piece.names = lists[style]
-    extents = Places(image).extents()
+    extents = Places(subject.image).extents()
     wording.labels = arena.span(Label, len(extents))
     for label, (start, stop, name) in zip(wording.labels, extents, strict=True):
         label.start, label.stop, label.name = start, stop, pool.keep(clip(name))

@@ -1,5 +1,6 @@
 """What every format of trace is given, and must do."""
 
+import ctypes
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
@@ -20,13 +21,14 @@ class Subject(NamedTuple):
     image: Image
     harts: Sequence[int]
     disassembler: Callable[[bool], Disassembler]  # with pseudo-instructions, or without
+    is_stream: bool  # and so not a place for several files
 
 
 class Writer(ABC):
     kinds: Set[What] = ORDINARY_KINDS
 
     def __init__(self, subject: Subject, open_file: Callable[[str], Write]) -> None:
-        """`open_file("")` gives the trace's file. With a name, it gives a further one."""
+        """`open_file("")` gives the trace's file. With a name, it gives one in that folder."""
         self.subject = subject
 
     @abstractmethod
@@ -36,6 +38,10 @@ class Writer(ABC):
     @abstractmethod
     def finish(self) -> None:
         """There will be no more events."""
+
+
+def times_of(times: Span[u64]) -> memoryview:
+    return memoryview(ctypes.string_at(times.address, 8 * len(times))).cast("Q")
 
 
 def instruction_text(disassembler: Disassembler, pc: int, word: int) -> str:

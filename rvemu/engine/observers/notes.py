@@ -60,6 +60,7 @@ class Label:
 class Wording:
     notes: Span[Note]  # by What
     agents: Span[Text]
+    mhartids: Span[u32]
     labels: Span[Label]  # in order, and apart
 
 

@@ -86,7 +86,7 @@ def _write_oldest(trace: SpikeTrace, hart: u32, pending: Pending) -> None:
     pending.first = pending.first + 1 if pending.count else 0
     if commit.is_dropped:
         return
-    _put_start(out, "core", hart)
+    _put_start(out, "core", trace.wording.mhartids[hart])
     if commit.is_user:
         put(out, " 0 ")
     else:
@@ -206,7 +206,7 @@ def _absorb(commit: Commit, event: Event) -> bool:
 
 
 def _write_unit_line(trace: SpikeTrace, event: Event) -> None:
-    _put_start(trace.out, "unit", event.hart)
+    _put_start(trace.out, "unit", trace.wording.mhartids[event.hart])
     put_bytes(trace.out, trace.wording.agents[event.agent].bytes)
     put_hex(trace.out, event.pc, 8)
     put(trace.out, " ")

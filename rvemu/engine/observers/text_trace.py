@@ -70,7 +70,7 @@ def _begin_line(lines: Lines, wording: Wording, event: Event, time: u64, site: S
     _end_line(lines)
     put_decimal(lines.out, time, TIME_WIDTH)
     put(lines.out, " ")
-    put_decimal(lines.out, event.hart, HART_WIDTH - 1)
+    put_decimal(lines.out, wording.mhartids[event.hart], HART_WIDTH - 1)
     put_bytes(lines.out, wording.agents[event.agent].bytes)
     put_bytes(lines.out, site.text)
     lines.is_open, lines.has_notes = True, False
