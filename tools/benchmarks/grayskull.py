@@ -1,0 +1,42 @@
+"""One timed Jacobi iteration of the paper's grid on 108 cores, beside the same in numpy."""
+
+import time
+from collections.abc import Iterator
+
+import rvemu
+from benchmarks import Bench, Row
+from rvemu.machines import load_machine
+from rvemu.stencils import catalogue, library, runner
+
+SHAPE = (1024 + 2, 9216 + 2)
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    spec = load_machine("grayskull")
+    (kernel,) = catalogue.choose(library.jacobi, spec, "optimised")
+    job = runner.make_job(kernel, spec, shape=SHAPE)
+    a, quarter = job.inputs["a"], job.dtype.type(0.25)
+    b, launch = a.copy(), kernel.prepare(job)
+
+    def in_numpy() -> None:
+        b[1:-1, 1:-1] = (a[1:-1, :-2] + a[1:-1, 2:] + a[:-2, 1:-1] + a[2:, 1:-1]) * quarter
+
+    def run_alone() -> float:
+        machine = rvemu.Machine(spec, timed=True)
+        machine.load(launch.program)
+        launch.write(machine)
+        started = time.process_time()
+        machine.run()
+        seconds = time.process_time() - started
+        if launch.read(machine).tobytes() != b.tobytes():
+            raise RuntimeError("the card's grid differs from numpy's")
+        return seconds
+
+    theirs = bench.seconds(in_numpy)
+    peer = f"numpy with ml_dtypes {theirs * 1e3:.0f} ms"
+    what = "`jacobi` on `grayskull`, 1024x9216, 108 cores, timed"
+    ours = bench.best(run_alone)
+    yield Row(what, f"{ours * 1e3:.0f} ms", peer, ours / theirs, at_most=3)
+    whole = bench.seconds(lambda: runner.run(kernel, job, timed=True))
+    what = "the same, with assembling, building the card, and the grid's way in and out"
+    yield Row(what, f"{whole * 1e3:.0f} ms", peer, whole / theirs)
