@@ -8,8 +8,10 @@ the chain gives back those left at its end.
 from collections.abc import Callable
 
 from rvemu.engine.code import guess_block
+from rvemu.engine.floats.host import HASTY
 from rvemu.engine.insn import Insn, Kind, Unit
 from rvemu.engine.loops import go_round
+from rvemu.engine.meanings import evaluate
 from rvemu.engine.memory import MARKED_BYTES
 from rvemu.engine.operands import result, sources, suppliers
 from rvemu.engine.state import Hart
@@ -30,7 +32,7 @@ def leave_to_step(hart: Hart, insn: Insn, left: i64) -> i64:
 
 
 @inline
-def _next(hart: Hart, insn: Insn, left: i64) -> i64:
+def go_on(hart: Hart, insn: Insn, left: i64) -> i64:
     after = following(insn)
     return after.run(hart, after, left)
 
@@ -70,6 +72,21 @@ def run_on(hart: Hart, insn: Insn, left: i64) -> i64:
 def run_round(hart: Hart, insn: Insn, left: i64) -> i64:
     """The same, where a hardware loop may end."""
     return _go_to(hart, go_round(hart.loops, insn.imm), i64(left - insn.position))
+
+
+@inline
+def compute_slowly(hart: Hart, insn: Insn) -> u64:
+    """The result of a floating-point instruction, none of whose concerns holds."""
+    x, f = hart.x, hart.f
+    a, b = x[insn.rs1] | f[insn.fs1], x[insn.rs2] | f[insn.fs2]
+    return evaluate(hart, insn, a, b, f[insn.fs3], 0 if insn.rm == DYNAMIC else insn.rm)
+
+
+@outline
+def _compute_again(hart: Hart, insn: Insn, left: i64) -> i64:
+    hart.env.gave_up = False
+    hart.f[insn.fd] = compute_slowly(hart, insn)
+    return go_on(hart, insn, left)
 
 
 @inline
@@ -119,7 +136,7 @@ def _pair_handler(op: Op) -> Handler:
             else:
                 poke(window.data, at, 8, value)
         count_width(hart, insn, width)
-        return _next(hart, insn, left)
+        return go_on(hart, insn, left)
 
     handle.__name__ = f"chain_{meaning.__name__}"
     return handle
@@ -136,6 +153,11 @@ def _on_operands(op: Op, function: Meaning) -> Callable[[Hart, Insn], u32]:
     return call
 
 
+def can_be_hasty(op: Op) -> bool:
+    """Whether it is one call of `host.add`, `host.multiply` or `host.fused`."""
+    return op.unit is Unit.FP_FMA and op.extension in ("f", "d")
+
+
 def _handler(op: Op) -> Handler:
     if op.registers > 1 or op.find_width:
         return _pair_handler(op)
@@ -150,12 +172,13 @@ def _handler(op: Op) -> Handler:
     kinds = tuple(reads.get(number) for number in range(3))
     writes = written.kind if (written := result(op)) else None
     uses_fpu, always_nearest = op.unit >= Unit.FP_MEMORY, op.unit is Unit.FP_FMA
+    hasty = can_be_hasty(op)
     has_result = meaning.__annotations__["return"] is not None
 
     def handle(hart: Hart, insn: Insn, left: i64) -> i64:
         if uses_fpu and unlikely(insn.concerns & hart.hazards != 0):
             return leave_to_step(hart, insn, left)
-        rm = 0 if always_nearest or insn.rm == DYNAMIC else insn.rm
+        rm = HASTY if hasty else 0 if always_nearest or insn.rm == DYNAMIC else insn.rm
         a = _read(hart, kinds[0], insn.rs1, insn.fs1)
         b = _read(hart, kinds[1], insn.rs2, insn.fs2)
         c: u64 = _read(hart, kinds[2], insn.rs3, insn.fs3)
@@ -173,10 +196,12 @@ def _handler(op: Op) -> Handler:
                 return leave_to_step(hart, insn, left)
             hart.x[insn.rs1] = new_base(*[pick(hart, insn, a, b, c, rm) for pick in base_arguments])
         if not has_result:
-            return _next(hart, insn, left)
+            return go_on(hart, insn, left)
         value = meaning(*[pick(hart, insn, a, b, c, rm) for pick in arguments])
+        if hasty and unlikely(hart.env.gave_up):
+            return _compute_again(hart, insn, left)
         if kind is Kind.BRANCH and not value:
-            return _next(hart, insn, left)
+            return go_on(hart, insn, left)
         if kind is Kind.BRANCH or kind is Kind.JUMP:
             target = u32(insn.pc + insn.imm) if kind is Kind.BRANCH else value
             block = insn.target
@@ -191,10 +216,15 @@ def _handler(op: Op) -> Handler:
             hart.f[insn.fd] = value
         else:
             hart.x[insn.rd] = value
-        return _next(hart, insn, left)
+        return go_on(hart, insn, left)
 
     handle.__name__ = f"chain_{meaning.__name__}"
     return handle
 
 
 HANDLERS = tuple(map(_handler, OPS))
+# By row: whether the handler is sure to do it, unless one of the instruction's concerns holds.
+COMPUTES_IN_CHAIN = bytes(
+    op.kind is Kind.COMPUTE and handler is not leave_to_step
+    for op, handler in zip(OPS, HANDLERS, strict=True)
+)

@@ -8,6 +8,7 @@ from rvemu.engine.subset import Span, cold, inline, record, u8, u32
 
 if TYPE_CHECKING:
     from rvemu.engine.decode import Pattern
+    from rvemu.engine.snitch.unrolling import Unrolled
     from rvemu.engine.tally import Tally
 
 INDEX_SIZE: Final = 1 << 16
@@ -20,6 +21,8 @@ class Code:
     used: u32
     index: Span[u32]  # by address: where its block may start
     loop_ends: Span[u8]  # by address, likewise: whether a hardware loop may end there
+    unrolled: Span["Unrolled"]  # empty unless the cores have FREP
+    unrolled_count: u32
     scratch: Insn  # for looking at a word outside any block
     image: u32  # which clusters' code this is; see Cluster.code_image
     tallies: Span["Tally"]  # beside `insns`; empty unless harts are counted
@@ -42,7 +45,7 @@ def forget(code: Code) -> None:
     """Drop every block. Links, cursors and the index all test an instruction's pc before use."""
     for insn in code.insns[0 : code.used]:
         insn.pc = NO_ADDRESS
-    code.used = 1
+    code.used, code.unrolled_count = 1, 0
 
 
 @cold

@@ -10,6 +10,7 @@ from rvemu.engine.events import Agent, What, observe, wants
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate_code, mark
 from rvemu.engine.observers.breaks import is_breakpoint
+from rvemu.engine.snitch.unrolling import choose_handler
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import following, inline, outline, peek, u16, u32, u64, unlikely
 from rvemu.engine.tally import sum_block
@@ -64,6 +65,8 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
         insn = code.insns[code.used]
         _decode_at(hart, pc, insn)
         insn.run = HANDLERS[insn.op] if insn.kind < Kind.ILLEGAL else leave_to_step
+        if hart.decoupled and insn.kind < Kind.ILLEGAL:
+            choose_handler(insn)
         if wants(hart, What.BREAK) and is_breakpoint(system.breaks, pc):
             insn.run = leave_to_step
         _append(code, insn, pc, position)

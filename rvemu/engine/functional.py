@@ -10,12 +10,12 @@ from rvemu.engine.csr import fpu_is_on
 from rvemu.engine.events import What, wants
 from rvemu.engine.execute import execute
 from rvemu.engine.fetch import LONGEST_BLOCK, block_at, fetch, use_own_code
-from rvemu.engine.insn import ALWAYS, FPU_IS_BUSY, FRM_IS_UNUSUAL, Kind
+from rvemu.engine.insn import ALWAYS, FPU_IS_BUSY, FRM_IS_UNUSUAL, NO_FLOW, STREAMS_ARE_ON, Kind
 from rvemu.engine.loops import go_round
 from rvemu.engine.native import entry
 from rvemu.engine.observers.block_profile import account_block
 from rvemu.engine.observers.breaks import must_stop
-from rvemu.engine.snitch import dma, untimed
+from rvemu.engine.snitch import dma, flow, untimed
 from rvemu.engine.state import Hart, Stop, System
 from rvemu.engine.subset import i64, inline, u32, u64
 from rvemu.engine.tally import count_instruction, credit
@@ -69,15 +69,20 @@ def step(hart: Hart) -> bool:
 
 def run_fast(hart: Hart, allowance: i64) -> None:
     """Run the fast loop. It looks at the allowance only between blocks."""
-    fpu_is_free = fpu_is_on(hart) and (not hart.decoupled or untimed.fpu_is_free(hart))
-    hart.hazards = ALWAYS | (0 if fpu_is_free else FPU_IS_BUSY)
+    hart.hazards = ALWAYS | (0 if fpu_is_on(hart) else FPU_IS_BUSY | NO_FLOW)
+    hart.hazards |= untimed.hazards(hart) if hart.decoupled else 0
     hart.hazards |= FRM_IS_UNUSUAL if hart.env.frm else 0
     hart.must_step, hart.wait = False, Wait.NOTHING
     if hart.counted:
         _chain_by_blocks(hart, allowance)
-    else:
-        block = block_at(hart, hart.pc)
-        hart.retired += allowance - block.run(hart, block, allowance)
+        return
+    block = block_at(hart, hart.pc)
+    if hart.hazards & STREAMS_ARE_ON:
+        flow.begin(hart)
+    left = block.run(hart, block, allowance)
+    hart.retired += allowance - left
+    if hart.hazards & STREAMS_ARE_ON:
+        flow.end(hart)
 
 
 def _chain_by_blocks(hart: Hart, allowance: i64) -> None:
@@ -143,7 +148,7 @@ def take_turn(hart: Hart, budget: u32) -> tuple[u64, bool]:
     length = max(watch.turn_length, SHORTEST_TURN)
     done = advance(hart, min(budget, length))
     watch.suspect = done >= min(budget, length)
-    watch.turn_length = min(2 * length, LONGEST_TURN) if watch.suspect else length // 2
+    watch.turn_length = min(2 * length, LONGEST_TURN) if watch.suspect else length
     return done, done != 0
 
 

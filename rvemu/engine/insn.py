@@ -53,9 +53,11 @@ class Unit(IntEnum):
 
 
 # Why a floating-point instruction may be unfit for the fast loop, as bits.
-FPU_IS_BUSY: Final = 1  # off, streaming, or behind the integer core
+FPU_IS_BUSY: Final = 1  # off, behind the integer core, or streaming while NO_FLOW holds
 FRM_IS_UNUSUAL: Final = 2
 ALWAYS: Final = 4
+STREAMS_ARE_ON: Final = 8
+NO_FLOW: Final = 16  # streams and FREP must go by way of the offload queue
 
 
 @record
@@ -68,6 +70,7 @@ class Insn:
     prediction: u32  # the line that an L0 cache prefetches from here; 0 until that is asked
     needs: u32  # the integer registers that must not be awaiting a result, as bits
     op: u16  # its row in the table
+    unrolled: u16  # for a FREP: its place in Code.unrolled
     position: u8  # how many instructions of its block come before it
     length: u8
     rd: u8

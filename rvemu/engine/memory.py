@@ -183,6 +183,7 @@ def _store_to_device(hart: Hart, address: u64, value: u32) -> None:
 def mark(region: Region, offset: u64, why: u32) -> None:
     """Have stores to the word at `offset` announced."""
     region.marks[offset // MARKED_BYTES] |= why << offset % MARKED_BYTES // 4
+    region.has_marks = True
 
 
 def _marks_within(region: Region, offset: u64, size: u64) -> u32:

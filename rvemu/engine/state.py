@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rvemu.engine.observers.breaks import Breaks
     from rvemu.engine.observers.profile import HartProfile
     from rvemu.engine.snitch.dma import Dma
+    from rvemu.engine.snitch.flow import Flow
     from rvemu.engine.snitch.peripherals import Peripherals
     from rvemu.engine.snitch.subsystem import Subsystem
     from rvemu.engine.spin import Spin
@@ -55,6 +56,7 @@ class Region:
     base: u64
     data: Span[u8]
     marks: Span[u32]  # for each 64 bytes, the words whose stores somebody must hear of
+    has_marks: bool
 
 
 @record
@@ -137,6 +139,7 @@ class Hart:
     system: Ref["System"]
     cluster: Ref["Cluster"]
     subsystem: Ref["Subsystem"]
+    flow: Ref["Flow"]
     dma: Ref["Dma"]
     arrays: Ref["Arrays"]
     tile: Ref["TileFpu"]

@@ -45,6 +45,10 @@ from rvemu.engine.subset import (
     u64,
 )
 
+# As a mode for `add`, `multiply` and `fused`: nearest-even by the first tier, or else set
+# `env.gave_up`. The caller then has no call in it, and so needs no stack.
+HASTY = 8 + NEAREST_EVEN
+
 # The exponents, as a double has them, from which rounding can neither underflow nor overflow.
 # Doubles stop well short, so that the rounding error of a product is a double too.
 _LOWEST = tuple(128 if fmt == WIDE else BIAS[WIDE] - BIAS[fmt] + 1 for fmt in Format)
@@ -88,7 +92,7 @@ def _nearest(fmt: Format, ordinary: float) -> u64:
 @inline
 def _stands(fmt: Format, env: FloatEnv, rm: u32, result: float) -> bool:
     """The guard of the first tier."""
-    return likely(env.flags & INEXACT != 0 and rm == NEAREST_EVEN and _is_ordinary(fmt, result))
+    return likely(env.flags & INEXACT != 0 and rm & 7 == NEAREST_EVEN and _is_ordinary(fmt, result))
 
 
 @inline
@@ -120,6 +124,9 @@ def fused(fmt: Format, env: FloatEnv, rm: u32, a: u64, b: u64, c: u64) -> u64:
 
 @inline
 def _careful(fmt: Format, env: FloatEnv, rm: u32, a: u64, b: u64, c: u64) -> u64:
+    if rm == HASTY:
+        env.gave_up = True
+        return 0
     if fmt == WIDE:
         return fused_wide(fmt, env, rm, a, b, c)
     return _careful_narrow(fmt, env, rm, a, b, c)

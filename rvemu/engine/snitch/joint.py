@@ -54,7 +54,7 @@ def _index(hart: Hart, streams: Streams, stream: Stream) -> u64:
     if not _has_index(stream):
         return 1 << 32
     word = read_word(hart, stream, stream.pointer & streams.address_mask & ~7)
-    return index_within(streams, stream, word)
+    return index_within(stream, word)
 
 
 def _lead(hart: Hart, streams: Streams, joint: Joint) -> bool:
@@ -102,7 +102,7 @@ def _deliver(hart: Hart, streams: Streams, stream: Stream, is_listed: bool) -> N
 
 def _access(hart: Hart, streams: Streams, stream: Stream) -> None:
     """Values lie in the order of the list, so the position in it says where."""
-    address = indexed(streams, stream.active, stream.counters[0])
+    address = indexed(streams, stream, stream.counters[0])
     if stream.writing:
         write_bytes(hart, stream, address, 8, stream.data[pop(stream.queue)])
     else:

@@ -99,11 +99,17 @@ def upcoming(hart: Hart, sequencer: Sequencer) -> Offload:
     if mask & ~insn.float_places or hart.observed:
         _stagger_word(hart, insn, current_loop(sequencer), by)
     else:
-        insn.fd = entry.insn.fd + by & 31 if mask & 1 else entry.insn.fd
-        insn.fs1 = entry.insn.fs1 + by & 31 if mask & 2 else entry.insn.fs1
-        insn.fs2 = entry.insn.fs2 + by & 31 if mask & 4 else entry.insn.fs2
-        insn.fs3 = entry.insn.fs3 + by & 31 if mask & 8 else entry.insn.fs3
+        stagger_registers(insn, mask, by)
     return sequencer.staggered
+
+
+@inline
+def stagger_registers(insn: Insn, mask: u32, by: u32) -> None:
+    if by:
+        insn.fd = insn.fd + by & 31 if mask & 1 else insn.fd
+        insn.fs1 = insn.fs1 + by & 31 if mask & 2 else insn.fs1
+        insn.fs2 = insn.fs2 + by & 31 if mask & 4 else insn.fs2
+        insn.fs3 = insn.fs3 + by & 31 if mask & 8 else insn.fs3
 
 
 @cold

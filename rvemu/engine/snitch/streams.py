@@ -9,7 +9,7 @@ from rvemu.engine.memory import locate, store_within
 from rvemu.engine.problems import problem
 from rvemu.engine.queue import SLOTS, Queue, front, is_full, pop, push
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import cold, inline, peek, record, u8, u32, u64, unlikely
+from rvemu.engine.subset import Span, cold, inline, peek, record, u8, u32, u64, unlikely
 from rvemu.engine.tally import count_work
 
 STREAMS: Final = 3
@@ -91,6 +91,10 @@ class Stream:
     shadow: Job
     launched: u64  # uses that all jobs so far provide for, and uses made: for hang reports
     used: u64
+    # Worked out from the active job's index configuration
+    index_bytes: u32
+    index_mask: u32
+    index_shift: u32
     data: Annotated[list[u64], SLOTS]
 
 
@@ -102,6 +106,7 @@ class Streams:
     bound_mask: u32
     joint_count: u32
     may_be_joined: bool
+    memory: Span[u8]  # the scratchpad
     lanes: Annotated[list[Stream], STREAMS]
 
 
@@ -211,6 +216,8 @@ def promote(hart: Hart, stream: Stream) -> None:
     stream.pointer = job.status & INDIRECT - 1
     if stream.indirect:
         stream.pointer &= -index_size(job)
+    stream.index_bytes, stream.index_shift = index_size(job), 3 + (job.index_config >> 8 & 7)
+    stream.index_mask = u64((1 << 8 * index_size(job)) - 1) & hart.subsystem.streams.bound_mask
     for dimension in range(DIMENSIONS):
         stream.counters[dimension] = 0
     if stream.credits == stream.queue.depth:
@@ -224,6 +231,18 @@ def elements(job: Job) -> u64:
     for dimension in range(1 + (0 if job.status & INDIRECT else job.status >> DIMENSIONS_AT & 3)):
         count = u64(count * (job.bounds[dimension] + 1))
     return count
+
+
+@inline
+def accesses_left(stream: Stream) -> u64:
+    """Of a job that is generating addresses."""
+    job = stream.active
+    left: u64 = 1
+    lap: u64 = 1
+    for dimension in range(1 + (0 if stream.indirect else job.status >> DIMENSIONS_AT & 3)):
+        left = u64(left + lap * u32(job.bounds[dimension] - stream.counters[dimension]))
+        lap = u64(lap * (job.bounds[dimension] + 1))
+    return left
 
 
 # Addresses, as offsets in the scratchpad
@@ -249,28 +268,27 @@ def next_affine(streams: Streams, stream: Stream) -> u32:
 
 
 @inline
-def indexed(streams: Streams, job: Job, index: u32) -> u32:
-    return job.index_base + (index << 3 + (job.index_config >> 8 & 7)) & streams.address_mask
+def indexed(streams: Streams, stream: Stream, index: u32) -> u32:
+    return stream.active.index_base + (index << (stream.index_shift & 31)) & streams.address_mask
 
 
 @inline
-def index_within(streams: Streams, stream: Stream, word: u64) -> u32:
+def index_within(stream: Stream, word: u64) -> u32:
     """The next index, out of the aligned word that holds it."""
-    bits = 8 * index_size(stream.active)
-    return word >> 8 * (stream.pointer & 7) & u64((1 << bits) - 1) & streams.bound_mask
+    return word >> 8 * (stream.pointer & 7) & stream.index_mask
 
 
 @inline
 def pass_index(stream: Stream) -> bool:
     """Step to the next index; say whether there is one."""
-    stream.pointer += index_size(stream.active)
+    stream.pointer += stream.index_bytes
     stream.counters[0] += 1
     return stream.counters[0] <= stream.active.bounds[0]
 
 
 @inline
 def next_indirect(streams: Streams, stream: Stream, word: u64) -> u32:
-    address = indexed(streams, stream.active, index_within(streams, stream, word))
+    address = indexed(streams, stream, index_within(stream, word))
     stream.generating = pass_index(stream)
     return address
 

@@ -2,24 +2,16 @@
 
 from rvemu.engine.events import Agent
 from rvemu.engine.execute import access_memory, execute, write_f, write_x
-from rvemu.engine.insn import SPARE, Insn, Unit
+from rvemu.engine.insn import FPU_IS_BUSY, NO_FLOW, SPARE, STREAMS_ARE_ON, Insn, Unit
 from rvemu.engine.meanings import address_of
 from rvemu.engine.memory import physical
-from rvemu.engine.queue import is_full, pop, push
-from rvemu.engine.snitch.joint import advance_joint, is_joined
+from rvemu.engine.queue import is_full, pop
 from rvemu.engine.snitch.sequencer import Offload, advance, has_next, upcoming
+from rvemu.engine.snitch.settling import settle, settle_all
 from rvemu.engine.snitch.streams import (
     STREAMS,
-    Stream,
-    Streams,
-    can_access,
     give_result,
-    next_affine,
-    next_indirect,
-    promote,
-    read_word,
     takes_result,
-    write_bytes,
 )
 from rvemu.engine.snitch.subsystem import (
     Subsystem,
@@ -52,11 +44,14 @@ def core_is_hindered(hart: Hart) -> bool:
     return hart.busy | subsystem.offloads.count | subsystem.ordering.count != 0
 
 
-def fpu_is_free(hart: Hart) -> bool:
-    """Whether an FP instruction would run as on any other core."""
-    subsystem = hart.subsystem
-    sequencer = subsystem.sequencer
-    return subsystem.streams.enabled | sequencer.ring.count | sequencer.loops.count == 0
+def hazards(hart: Hart) -> u8:
+    """What keeps instructions out of the fast loop now."""
+    sequencer, streaming = hart.subsystem.sequencer, hart.subsystem.streams.enabled != 0
+    if sequencer.ring.count | sequencer.loops.count:
+        return FPU_IS_BUSY | NO_FLOW
+    if hart.counted or hart.wanted or hart.cluster.scratchpad.has_marks:
+        return FPU_IS_BUSY | NO_FLOW if streaming else NO_FLOW
+    return STREAMS_ARE_ON if streaming else 0
 
 
 def step(hart: Hart, insn: Insn) -> None:
@@ -94,7 +89,7 @@ def _run_ring(hart: Hart, subsystem: Subsystem) -> None:
         if unlikely(controlled) and not has_token(subsystem, entry.insn):
             if sequencer.loops.count == loops:
                 return
-            _settle_all(hart, subsystem)
+            settle_all(hart)
             continue
         if hart.system.stop != Stop.NONE or not _issue(hart, subsystem, entry, True):
             return
@@ -107,7 +102,7 @@ def _run_ring(hart: Hart, subsystem: Subsystem) -> None:
         advance(sequencer)
         if unlikely(controlled):
             pop(subsystem.joint.tokens)
-            _settle_all(hart, subsystem)
+            settle_all(hart)
     subsystem.fpu_wait = Wait.LOOP_BODY if sequencer.loops.count else Wait.NO_WORK
 
 
@@ -119,7 +114,7 @@ def _move_head(hart: Hart, subsystem: Subsystem) -> bool:
         if done:
             _answer(hart, insn.pc, insn.rd, value)
             if insn.unit == Unit.STREAM_CONFIG:
-                _settle_all(hart, subsystem)
+                settle_all(hart)
         return done
     if not bypasses_ring(subsystem, insn):
         if is_full(subsystem.sequencer.ring):
@@ -163,49 +158,8 @@ def _issue(hart: Hart, subsystem: Subsystem, entry: Offload, from_ring: bool) ->
         _answer(hart, insn.pc, insn.rd, value)
     for number in tuple(range(STREAMS)):
         if streamed >> number & 1:
-            _settle(hart, subsystem, streams.lanes[number])
+            settle(hart, streams.lanes[number])
     if to_stream and takes_result(streams.lanes[insn.fd]):
         give_result(hart, insn.pc, streams.lanes[insn.fd], value)
-        _settle(hart, subsystem, streams.lanes[insn.fd])
+        settle(hart, streams.lanes[insn.fd])
     return True
-
-
-def _settle_all(hart: Hart, subsystem: Subsystem) -> None:
-    for stream in subsystem.streams.lanes:
-        _settle(hart, subsystem, stream)
-
-
-def _settle(hart: Hart, subsystem: Subsystem, stream: Stream) -> None:
-    """Let a stream make every access that it can, and start its next job if this one ends."""
-    while True:
-        while stream.generating and can_access(stream):
-            _access(hart, subsystem.streams, stream)
-        if unlikely(is_joined(stream)):
-            if advance_joint(hart, subsystem.streams, subsystem.joint):
-                _settle_joint(hart, subsystem)
-            return
-        if stream.running or not stream.changed:
-            return
-        promote(hart, stream)
-
-
-def _settle_joint(hart: Hart, subsystem: Subsystem) -> None:
-    while advance_joint(hart, subsystem.streams, subsystem.joint):
-        pass
-    _settle_all(hart, subsystem)
-
-
-@inline
-def _access(hart: Hart, streams: Streams, stream: Stream) -> None:
-    offset: u32
-    if stream.indirect:
-        word = read_word(hart, stream, stream.pointer & streams.address_mask & ~7)
-        offset = next_indirect(streams, stream, word)
-    else:
-        offset = next_affine(streams, stream)
-    if stream.writing:
-        write_bytes(hart, stream, offset, 8, stream.data[pop(stream.queue)])
-    else:
-        stream.credits -= 1
-        stream.data[push(stream.queue)] = read_word(hart, stream, offset)
-    stream.running = stream.generating

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from rvemu.engine.queue import set_depth
 from rvemu.engine.snitch.counters import EVENTS_AT_RESET
 from rvemu.engine.snitch.dma import FIRST_ID, Dma
+from rvemu.engine.snitch.flow import Flow
 from rvemu.engine.snitch.peripherals import Peripherals
 from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.snitch.subsystem import Subsystem
+from rvemu.engine.snitch.unrolling import Unrolled
 from rvemu.engine.state import Hart
 from rvemu.machines.spec import MachineSpec
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from rvemu.machines.build import Engine
 
 _NEED_DECOUPLING = ("xsnitch", "xsnitch2", "xssr", "xfrep", "xfrep2", "xcopift")
+_UNROLLED_LOOPS = 1024  # for each role; the sequencer runs any more
 _UNTIMED_IN_A_CLUSTER = ("c", "xstx", "xbsp")
 
 
@@ -52,6 +55,8 @@ def install(engine: "Engine") -> None:
         extensions = engine.extensions_of(hart)
         if spec.core:
             _install_subsystem(engine, hart, extensions)
+        if spec.core and not engine.timed:
+            _install_flow(engine, hart)
         if "xdma" in extensions:
             dma = engine.arena.new(Dma)
             dma.hart, dma.depth = hart, spec.dma.job_queue
@@ -82,6 +87,13 @@ def _install_peripherals(engine: "Engine") -> None:
                 counter.enable, counter.select = 1, (event or 0) << 16
 
 
+def _install_flow(engine: "Engine", hart: Hart) -> None:
+    flow = hart.flow = engine.arena.new(Flow)
+    flow.memory, flow.marks = hart.cluster.scratchpad.data, hart.cluster.scratchpad.marks
+    if not len(hart.code.unrolled):
+        hart.code.unrolled = engine.arena.span(Unrolled, _UNROLLED_LOOPS)
+
+
 def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]) -> None:
     spec = engine.spec
     assert spec.core
@@ -97,6 +109,7 @@ def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]
     streams = subsystem.streams
     streams.available = (1 << STREAMS) - 1 if "xssr" in extensions else 0
     streams.address_mask = spec.scratchpad.size - 1 if spec.scratchpad else 0
+    streams.memory = hart.cluster.scratchpad.data
     streams.bound_mask = (1 << spec.streams.bound_bits) - 1
     for number, stream in enumerate(streams.lanes):
         stream.number, stream.credits = number, spec.streams.data_queue
