@@ -125,7 +125,7 @@ def roofline(title: str, roofs: Sequence[Roof], points: Sequence[Point]) -> Char
         names = list(dict.fromkeys([*(r.name for r in roofs), *(p.series for p in points)]))
         colour = {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(names)}
         for roof, ridge in zip(roofs, ridges, strict=True):
-            label = f"{roof.name}: {roof.peak:,.4g} GFLOP/s, {roof.bandwidth:,.4g} GB/s"
+            label = f"{roof.name}: {roof.peak:,.5g} GFLOP/s, {roof.bandwidth:,.5g} GB/s"
             heights = (left * roof.bandwidth, roof.peak, roof.peak)
             axes.loglog((left, ridge, right), heights, color=colour[roof.name], label=label)
         for number, name in enumerate(names):
