@@ -23,7 +23,9 @@ def tiles(count):
 
 def blur_on_sixteen_tiles(way, kind, shape):
     """Each shape of block that the chip has, with eight neighbours."""
-    larger, smaller = (f(np.divide(shape, in_proportion(*shape, 1216))) for f in (np.ceil, np.floor))
+    larger, smaller = (
+        f(np.divide(shape, in_proportion(*shape, 1216))) for f in (np.ceil, np.floor)
+    )
     part = tuple(map(int, 2 * (larger + smaller)))
     steps = blur.measure(tiles(16), way, kind, part, tuple(map(int, larger)))
     scale = shape[0] * shape[1] / (part[0] * part[1])
