@@ -52,20 +52,24 @@ class Build:
         include: Sequence[str] = (),
         defines: Mapping[str, str] | None = None,
     ) -> None:
-        self.report, self.include = Report(), include
-        with collector_paused():
-            self.units = [self._assemble(source, instructions, defines or {}) for source in sources]
+        self.report, self.include, self._instructions = Report(), include, instructions
+        self.units: list[Unit] = []
+        for source in sources:
+            self.add(source, defines or {})
 
-    def _assemble(
-        self, source: Source, instructions: InstructionSet, defines: Mapping[str, str]
-    ) -> Unit:
+    def add(self, source: Source, defines: Mapping[str, str]) -> Unit:
+        with collector_paused():
+            self.units.append(self._assemble(source, defines))
+        return self.units[-1]
+
+    def _assemble(self, source: Source, defines: Mapping[str, str]) -> Unit:
         if source.preprocess:
             from rvemu_asm.preprocessor import preprocess
 
             lines = preprocess(source.name, source.text, self.include, defines, self.report)
         else:
             lines = numbered(source.name, source.text)
-        assembler = Assembler(source.name, instructions, self.include, self.report)
+        assembler = Assembler(source.name, self._instructions, self.include, self.report)
         return assembler.assemble(statements(lines, self.report), defines)
 
     def add_line_tables(self) -> None:

@@ -104,6 +104,10 @@ class Report:
         if len(self._found) < limits.ERRORS:
             self._add("warning", problem, origin)
 
+    def include(self, warnings: Iterable[Diagnostic]) -> None:
+        """Another tool's, such as a compiler's."""
+        self._found.update({warning: warning for warning in warnings})
+
     def check(self) -> None:
         if self.errors:
             raise AssemblyError(self.diagnostics)

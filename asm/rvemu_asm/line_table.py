@@ -40,12 +40,17 @@ class LineTable:
 
     def _text(self, file: str, line: int) -> str:
         if file not in self._files:
-            try:
-                self._files[file] = split_lines(read_text(file)) if os.path.isfile(file) else []
-            except InputError:
-                self._files[file] = []
+            self._files[file] = lines_of_file(file)
         lines = self._files[file]
         return lines[line - 1] if 0 < line <= len(lines) else ""
+
+
+def lines_of_file(file: str) -> list[str]:
+    """None, if it cannot be read."""
+    try:
+        return split_lines(read_text(file)) if os.path.isfile(file) else []
+    except InputError:
+        return []
 
 
 def locations_by_section(unit: Unit) -> dict[Section, list[tuple[int, Location]]]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
+from rvemu.api import c
 from rvemu.api.files import PathLike, write_whole
 from rvemu.api.instructions import float_abi, instruction_set
 from rvemu.machines import DEFAULT_MACHINE, ExtensionsLike, MachineLike, MachineSpec, load_machine
@@ -76,6 +78,7 @@ def assemble(
 ) -> Program:
     """Assemble and link text (a str), a file (a Path), or a list of files.
 
+    C is known by the suffix of its name, and is compiled first.
     `name` is what messages call the text. `include` gives folders to search, `defines` gives
     symbols and preprocessor macros, and `script` is the path of a linker script.
     Raises `AssemblyError` with all of the source's errors.
@@ -132,17 +135,39 @@ def _link(
     from rvemu_asm.outputs import Linked
 
     rules = _default_script(spec) if script is None else Source.from_file(os.fspath(script))
-    return Linked(build_units(sources, spec, include, defines), rules, float_abi(spec))
+    with building(sources, spec, include, defines, runtime=True) as build:
+        return Linked(build, rules, float_abi(spec))
 
 
-def build_units(
-    sources: Sequence[Source], spec: MachineSpec, include: Iterable[PathLike], defines: Defines
-) -> Build:
+@contextmanager
+def building(
+    sources: Sequence[Source],
+    spec: MachineSpec,
+    include: Iterable[PathLike],
+    defines: Defines,
+    runtime: bool = False,
+) -> Iterator[Build]:
+    """Assemble each source. With C among them, `runtime` adds what they need of ours."""
     from rvemu_asm.build import Build
 
-    folders = [include] if isinstance(include, str | os.PathLike) else include
+    given = [include] if isinstance(include, str | os.PathLike) else include
+    folders = [os.fspath(folder) for folder in given]
     texts = {key: str(int(v) if isinstance(v, int) else v) for key, v in (defines or {}).items()}
-    return Build(sources, instruction_set(spec), [os.fspath(folder) for folder in folders], texts)
+    in_c = [source for source in sources if source.name.endswith(tuple(c.SUFFIXES))]
+    others = [source for source in sources if source not in in_c]
+    build = Build(others, instruction_set(spec), folders, texts)
+    if not in_c:
+        yield build
+        return
+    from rvemu.api.c.translation import Translation
+
+    translation = Translation(spec, folders, texts)
+    with translation.in_terms_of_c():
+        for source in in_c:
+            translation.add(build, source)
+        if runtime:
+            translation.add_runtime(build)
+        yield build
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[str]:

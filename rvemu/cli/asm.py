@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from rvemu.api.files import write_whole
 from rvemu.api.instructions import encodings_by_origin, float_abi
-from rvemu.api.program import FORMATS, assemble, build_units
+from rvemu.api.program import FORMATS, assemble, building
 from rvemu.cli.options import add_machine_options, add_source_options, machine_of, source_options
 from rvemu.machines import MachineSpec
 from rvemu_asm.build import Source, collector_paused
@@ -19,7 +19,7 @@ from rvemu_asm.outputs import object_file, object_listing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", nargs="*", metavar="SRC", help="assembly; a .S file is preprocessed")
+    add("sources", nargs="*", metavar="SRC", help="assembly or C; a .S file is preprocessed")
     add("-o", dest="output", metavar="OUT", help="the file to write (default: only check)")
     add("-c", dest="object", action="store_true", help="write an object file; do not link")
     add("--format", choices=FORMATS, help="default: by the suffix of OUT, or else elf")
@@ -42,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
             raise InputError("-c takes one source file, and neither -T nor --format")
         options = source_options(args)
         source = Source.from_file(args.sources[0])
-        build = build_units([source], spec, options["include"], options["defines"])
-        data = object_file(build, args.abi or float_abi(spec))
+        with building([source], spec, options["include"], options["defines"]) as build:
+            data = object_file(build, args.abi or float_abi(spec))
         listing = object_listing(build) if args.listing else ""
         warnings = build.report.diagnostics
     else:

@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from rvemu.api import c
 from rvemu.api.instructions import instruction_set
 from rvemu.api.program import load_contents
 from rvemu.cli.options import (
@@ -19,7 +20,7 @@ from rvemu_asm.source import is_elf, read_bytes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="ELF, source (.s, .S or .asm), or else a flat binary")
+    add("file", metavar="FILE", help="ELF, source (.s, .S, .asm or C), or else a flat binary")
     add("--data", action="store_true", help="show the data sections too")
     add("--no-aliases", action="store_true", help="use no pseudo-instructions")
     add("--base", type=count, metavar="ADDRESS", help="where a flat binary starts")
@@ -30,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     spec = machine_of(args)
     symbols: dict[str, Symbol] = {}
-    if is_elf(args.file) or args.file.lower().endswith((".s", ".sx", ".asm", ".elf", ".o")):
+    if is_elf(args.file) or args.file.lower().endswith(
+        (".s", ".sx", ".asm", ".elf", ".o", *c.SUFFIXES)
+    ):
         contents = load_contents([args.file], spec, **source_options(args))
         spans, symbols = contents.spans(), dict(contents.symbols())
     else:

@@ -19,8 +19,8 @@ _SECTIONS = """
   .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
   . = ALIGN(0x1000);
   .data : { PROVIDE(__DATA_BEGIN__ = .); *(.data .data.*) }
-  .tdata : { PROVIDE(__tdata_start = .); *(.tdata .tdata.*) }
-  .tbss : { *(.tbss .tbss.*) }
+  .tdata : { PROVIDE(__tdata_start = .); *(.tdata .tdata.*) PROVIDE(__tdata_end = .); }
+  .tbss : { *(.tbss .tbss.*) PROVIDE(__tbss_end = .); }
   .init_array : {
     PROVIDE(__init_array_start = .); *(.preinit_array) *(SORT_BY_INIT_PRIORITY(.init_array.*))
     *(.init_array) PROVIDE(__init_array_end = .);

@@ -1,0 +1,39 @@
+// Where every hart enters: it takes a stack of its own, and goes on in main.c.
+
+#ifndef STACK_BYTES
+#define STACK_BYTES 65536
+#endif
+#ifdef STACK_IN_TCDM
+#define STACKS RVEMU_CORES
+    .section .tcdm.stacks, "aw", @nobits
+#else
+#define STACKS (RVEMU_CLUSTERS * RVEMU_HART_STRIDE)
+    .bss
+#endif
+    .equ STACK, (STACK_BYTES + 15) & -16
+    .balign 16
+__stacks:
+    .zero STACKS * STACK
+    .size __stacks, . - __stacks
+
+    .section .text.init, "ax"
+    .globl _start
+_start:
+    csrw    mie, zero                   // a boot ROM leaves its interrupt enabled
+    csrr    t0, mhartid
+    la      sp, __stacks + STACK
+#if defined STACK_IN_TCDM && RVEMU_CLUSTERS > 1
+    li      t1, RVEMU_HART_STRIDE
+    divu    t2, t0, t1
+    remu    t0, t0, t1
+    li      t1, RVEMU_CLUSTER_STRIDE
+    mul     t2, t2, t1
+    add     sp, sp, t2
+#endif
+    li      t1, STACK
+    mul     t0, t0, t1
+    add     sp, sp, t0
+#ifdef __riscv_flen
+    fmv.w.x f31, zero                   // fpu_fence reads it
+#endif
+    tail    __run_main
