@@ -10,6 +10,7 @@ from rvemu.engine.tally import count_work
 from rvemu.engine.tile.fpu import (
     CELLS,
     HALF_PRECISION,
+    REGISTERS,
     SIDE,
     TileFpu,
     any_register,
@@ -27,6 +28,7 @@ COLUMNS: Final = (SIDE, 1, SIDE, SIDE)
 ALL: Final = (1, 0, CELLS, 1)
 
 _FLOPS_PER_WORK: Final = 8
+_LAST: Final = REGISTERS - 1  # a check of an index within a loop would keep it from being vectorised
 
 
 @inline
@@ -61,8 +63,9 @@ def fill(hart: Hart, number: u32, single: u32) -> None:
 
 def pairwise(function: Function) -> Form:
     def form(fpu: TileFpu, d: u8, a: u8, b: u8, kind: str) -> None:
+        first, second = min(a, _LAST), min(b, _LAST)
         for cell in range(CELLS):
-            left, right = fpu.registers[a].cells[cell], fpu.registers[b].cells[cell]
+            left, right = fpu.registers[first].cells[cell], fpu.registers[second].cells[cell]
             fpu.result.cells[cell] = narrow(function(widen(left, kind), widen(right, kind)), kind)
 
     return form
@@ -70,8 +73,9 @@ def pairwise(function: Function) -> Form:
 
 def each(function: Function) -> Form:
     def form(fpu: TileFpu, d: u8, a: u8, b: u8, kind: str) -> None:
+        source = min(a, _LAST)
         for cell in range(CELLS):
-            value = widen(fpu.registers[a].cells[cell], kind)
+            value = widen(fpu.registers[source].cells[cell], kind)
             fpu.result.cells[cell] = narrow(function(value), kind)
 
     return form
@@ -100,15 +104,16 @@ def transposition(fpu: TileFpu, d: u8, a: u8, b: u8, kind: str) -> None:
 
 
 def product(fpu: TileFpu, d: u8, a: u8, b: u8, kind: str) -> None:
+    target, left, right = min(d, _LAST), min(a, _LAST), min(b, _LAST)
     for cell in range(CELLS):
-        fpu.wide[cell] = widen(fpu.registers[b].cells[cell], kind)
+        fpu.wide[cell] = widen(fpu.registers[right].cells[cell], kind)
     for row in range(0, CELLS, SIDE):
         for column in range(SIDE):
             fpu.sums[column] = 0.0
         for k in range(SIDE):
-            factor = widen(fpu.registers[a].cells[row + k], kind)
+            factor = widen(fpu.registers[left].cells[row + k], kind)
             for column in range(SIDE):
                 fpu.sums[column] = fpu.sums[column] + factor * fpu.wide[k * SIDE + column]
         for column in range(SIDE):
-            before = widen(fpu.registers[d].cells[row + column], kind)
+            before = widen(fpu.registers[target].cells[row + column], kind)
             fpu.result.cells[row + column] = narrow(before + fpu.sums[column], kind)

@@ -24,9 +24,14 @@ FP16: Final = "float16"
 
 _SIGN: Final = 1 << 31  # these are of binary32
 _INFINITY: Final = 0x7F80_0000
-_HALF_OVERFLOWS: Final = 127 + 16 << 23
 _HALF_IS_NORMAL: Final = 127 - 14 << 23
 _REBIAS: Final = 127 - 15 << 23
+
+
+@inline
+def _select(condition: bool, chosen: u32, otherwise: u32) -> u32:
+    mask = u32(-int(condition))
+    return u32(chosen & mask | otherwise & ~mask)
 
 
 @inline
@@ -34,7 +39,7 @@ def widen(bits: u16, number_format: str) -> float:
     if number_format == BF16:
         return from_single_bits(bits << 16)
     scaled = single_bits(from_single_bits((bits & 0x7FFF) << 13) * 2.0**112)
-    special = u32(-int(bits & 0x7C00 == 0x7C00)) & _INFINITY
+    special = _select(bits & 0x7C00 == 0x7C00, _INFINITY, 0)
     return from_single_bits((bits & 0x8000) << 16 | scaled | special)
 
 
@@ -48,9 +53,8 @@ def narrow(value: float, number_format: str) -> u16:
     normal = u32(size - _REBIAS + 0xFFF + (size >> 13 & 1)) >> 13
     # Beside 0.5, the last place of a binary32 is that of a subnormal half, so the sum rounds it.
     subnormal = u32(single_bits(from_single_bits(size) + 0.5) - single_bits(0.5))
-    is_small = u32(-int(size < _HALF_IS_NORMAL))
-    finite = 0x7C00 if size >= _HALF_OVERFLOWS else subnormal & is_small | normal & ~is_small
-    return 0x7E00 if size > _INFINITY else u16(single >> 16 & 0x8000 | finite)
+    rounded = min(_select(size < _HALF_IS_NORMAL, subnormal, normal), 0x7C00)
+    return u16(_select(size > _INFINITY, 0x7E00, single >> 16 & 0x8000 | rounded))
 
 
 @inline
