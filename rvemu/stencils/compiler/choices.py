@@ -32,6 +32,6 @@ class Choices:
     held: int = 0  # so many of the most read cells are moved into registers
     sharing: Sharing = "lightest"  # how the neighbours are dealt to the two lanes
     streamed_weights: bool = False
-    tile: Shape | None = None  # each of these three is left to the runtime's own model if None
+    tile: Shape | None = None  # each of these three is left to a rough model if None
     row_padding: int | None = None  # in cells
     plane_padding: int | None = None

@@ -3,9 +3,10 @@
 import dataclasses
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
-from rvemu.stencils.compiler import lowering, plain
+from rvemu.stencils.compiler import banks, lowering, plain
 from rvemu.stencils.compiler.choices import Block, Choices
 from rvemu.stencils.compiler.listing import Listing
 from rvemu.stencils.compiler.plain import PlainKernel
@@ -25,6 +26,7 @@ from rvemu.stencils.hosts.snitch.layout import (
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values
 from rvemu.stencils.workload import Shape
+from rvemu_asm.errors import InputError
 
 STREAM_EXTENSIONS = {"xssr", "xfrep"}
 MOST_HELD = 3
@@ -101,12 +103,37 @@ class Compiler:
             return None
         problem, run = self.problem(kernel, choices.tile)
         cycles_per_cell = kernel.cycles_per_cell * CONFLICTS
-        layout = _padded(tiling.plan(problem, self.cluster, cycles_per_cell, choices.tile), choices)
+        layout = tiling.plan(problem, self.cluster, cycles_per_cell, choices.tile)
+        layout = self._pad(layout, kernel, choices)
         across = layout.tile.x // kernel.block.x
         run = math.ceil(across / math.ceil(across / run))  # a row's runs are equally long
         return Plan(
             choices, kernel, layout, run, tiling.step_cycles(layout, self.cluster, cycles_per_cell)
         )
+
+    def _pad(self, layout: Layout, kernel: SarisKernel | PlainKernel, choices: Choices) -> Layout:
+        """Take the paddings that are chosen, and find the others."""
+        row, plane = paddings(layout)
+        rows, planes = [row], [plane]
+        if isinstance(kernel, SarisKernel):
+            outer = layout.tile.plus(layout.problem.halo)
+            rows += banks.ROW_PADDINGS if outer.z * outer.y > 1 else ()
+            planes += banks.PLANE_PADDINGS if outer.z > 1 else ()
+        rows = rows if choices.row_padding is None else [choices.row_padding]
+        planes = planes if choices.plane_padding is None else [choices.plane_padding]
+        layouts = [_padded(layout, *each) for each in product(rows, planes)]
+        fitting = list(filter(self.fits, layouts))
+        if not fitting or not isinstance(kernel, SarisKernel):
+            return layouts[0]
+        count = self.cluster.banks
+        return min(fitting, key=lambda each: banks.crowding(each, kernel.accesses(each), count))
+
+    def fits(self, layout: Layout) -> bool:
+        try:
+            tiling.check_fit(layout, self.cluster, self.job.first_tile_only)
+        except InputError:
+            return False
+        return True
 
     def problem(self, kernel: SarisKernel | PlainKernel, tile: Shape | None) -> tuple[Problem, int]:
         """With the longest run for which it has room."""
@@ -131,12 +158,10 @@ class Compiler:
         return dataclasses.replace(launch, notes=notes, exact=self.arithmetic.exact)
 
 
-def _padded(layout: Layout, choices: Choices) -> Layout:
+def _padded(layout: Layout, row_padding: int, plane_padding: int) -> Layout:
     outer = layout.tile.plus(layout.problem.halo)
-    row_padding, plane_padding = paddings(layout)
-    row = outer.x + (row_padding if choices.row_padding is None else choices.row_padding)
-    extra = plane_padding if choices.plane_padding is None else choices.plane_padding
-    return dataclasses.replace(layout, row=row, plane=outer.y * row + extra)
+    row = outer.x + row_padding
+    return dataclasses.replace(layout, row=row, plane=outer.y * row + plane_padding)
 
 
 def paddings(layout: Layout) -> tuple[int, int]:

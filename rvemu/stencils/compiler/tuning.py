@@ -10,20 +10,18 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.machines import load_machine
+from rvemu.stencils.compiler.banks import PLANE_PADDINGS, ROW_PADDINGS
 from rvemu.stencils.compiler.choices import Choices, Sharing
 from rvemu.stencils.compiler.snitch import Compiler, Plan, paddings
 from rvemu.stencils.hosts.snitch import tiling
 from rvemu.stencils.hosts.snitch.measure import MEASURED_CALL
 from rvemu.stencils.workload import Shape, shape_text
-from rvemu_asm.errors import InputError
 
 MOST_TRIALS = 150
 MOST_CYCLES = 4_000_000  # of a cluster, over all the trials
 LONGEST_TRIAL = 60_000  # cycles of a cluster; a longer step is judged by a sample of its tiles
 SAMPLED_TILES = 6
 TILES_TRIED = 8
-ROW_PADDINGS = range(13)
-PLANE_PADDINGS = range(0, 32, 2)
 
 
 def tune(compiler: Compiler, first: Plan) -> tuple[Plan, str]:
@@ -58,13 +56,13 @@ class _Search:
 
     def _changes(self) -> Iterator[dict[str, Any]]:
         compiler = self.compiler
-        yield from ({"block": block} for block in compiler.blocks())
+        unpadded = {"row_padding": None, "plane_padding": None}
+        yield from ({"block": block} | unpadded for block in compiler.blocks())
         if compiler.streams:
             yield from ({"held": held} for held in compiler.helds())
             yield from ({"sharing": sharing} for sharing in get_args(Sharing))
             yield from ({"streamed_weights": streamed} for streamed in (False, True))
         if compiler.job.tile is None:
-            unpadded = {"row_padding": None, "plane_padding": None}
             yield from ({"tile": tile} | unpadded for tile in self._tiles())
         if compiler.stencil.dimensions == 3:
             yield from ({"plane_padding": cells} for cells in PLANE_PADDINGS)
@@ -87,9 +85,7 @@ class _Search:
         kernel = (choices.block, choices.held, choices.streamed_weights, splits)
         key = (kernel, layout.tile, layout.row, layout.plane)
         if key not in self.tried:
-            try:
-                tiling.check_fit(layout, self.compiler.cluster, self.compiler.job.first_tile_only)
-            except InputError:
+            if not self.compiler.fits(layout):
                 return math.inf
             self.tried[key] = (
                 self._sample(plan) if self.sampled else self._time(self.compiler, plan)

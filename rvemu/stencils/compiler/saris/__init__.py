@@ -9,9 +9,10 @@ from rvemu.stencils.compiler.choices import Block, Choices
 from rvemu.stencils.compiler.listing import Listing
 from rvemu.stencils.compiler.operations import Operation, Weight, weights_of
 from rvemu.stencils.compiler.saris import arithmetic, lanes, passes
-from rvemu.stencils.compiler.saris.lanes import Split
+from rvemu.stencils.compiler.saris.lanes import Fetch, Split
 from rvemu.stencils.compiler.saris.passes import Pass
-from rvemu.stencils.compiler.saris.streams import Streams
+from rvemu.stencils.compiler.saris.streams import Streams, places_of
+from rvemu.stencils.expression import Load
 from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import CELL_BYTES, Layout
 
@@ -88,6 +89,17 @@ class SarisKernel:
     def table_bytes(self, run: int) -> int:
         lists = (length * run * INDEX_BYTES + CELL_BYTES for length in self._list_lengths)
         return len(self.weights) * CELL_BYTES + sum(lists)
+
+    @cached_property
+    def _traffic(self) -> list[list[Fetch]]:
+        """Each lane's, in the first pass."""
+        operations, split, block = self.passes[0].operations, self.splits[0], self.block
+        reads = [lanes.fetches(operations, split, lane, block) for lane in (0, 1)]
+        return [*reads, [Fetch(Load(passes.SUMS, ()), block.cells)]]
+
+    def accesses(self, layout: Layout) -> list[list[int]]:
+        """The cells of a slot that each lane touches for the first block."""
+        return [[at for f in lane for at in places_of(layout, *f)] for lane in self._traffic]
 
     @property
     def summary(self) -> str:

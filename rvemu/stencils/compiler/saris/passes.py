@@ -47,9 +47,9 @@ def spare_registers(operations: Sequence[Operation], cells: int) -> int:
 
 
 def repeated_loads(operations: Sequence[Operation]) -> list[Load]:
-    """The cells that more than two operations read, the most read first."""
+    """The cells that several operations read, the most read first."""
     uses = Counter(load for operation in operations for load in operation.loads)
-    return [load for load, count in uses.most_common() if count > 2]
+    return [load for load, count in uses.most_common() if count > 1]
 
 
 def for_streams(operations: Sequence[Operation], choices: Choices) -> list[Operation]:

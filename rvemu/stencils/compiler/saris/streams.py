@@ -33,6 +33,14 @@ class _Gather(NamedTuple):
     index_bytes: int
 
 
+def places_of(layout: Layout, load: Load, cells: Sequence[tuple[int, int]]) -> list[int]:
+    """Where in a slot these cells of the tile's first block find a neighbour."""
+    offset = Box.of(load.offset, 0)
+    first = layout.result_at if load.array == SUMS else layout.arrays_at[load.array]
+    first += offset.z * layout.plane + offset.y * layout.row + offset.x
+    return [first + y * layout.row + x for y, x in cells]
+
+
 class Streams:
     def __init__(
         self, out: Listing, layout: Layout, run: int, passes: list[Pass], splits: list[Split]
@@ -44,15 +52,9 @@ class Streams:
             for each, split in zip(passes, splits, strict=True)
         ]
 
-    def _places(self, load: Load, cells: Sequence[tuple[int, int]]) -> list[int]:
-        layout, offset = self._layout, Box.of(load.offset, 0)
-        first = layout.result_at if load.array == SUMS else layout.arrays_at[load.array]
-        first += offset.z * layout.plane + offset.y * layout.row + offset.x
-        return [first + y * layout.row + x for y, x in cells]
-
     def _reader(self, each: Pass, split: Split, lane: int) -> _Affine | _Gather | None:
         fetches = lanes.fetches(each.operations, split, lane, self._block)
-        rows = [(load, self._places(load, cells)) for load, cells in fetches]
+        rows = [(load, places_of(self._layout, load, cells)) for load, cells in fetches]
         places = [place for _, row in rows for place in row]
         if not places:
             return None
@@ -67,7 +69,7 @@ class Streams:
         if each.streamed_weights:
             uses = sum(len(operation.weights) for operation in each.operations)
             return _Affine(2, "READ", "gp", 0, [Loop(uses, 1)], 0)
-        places = self._places(Load(SUMS, ()), self._block.cells)
+        places = places_of(self._layout, Load(SUMS, ()), self._block.cells)
         loops = lanes.as_loops(places)
         assert loops is not None
         return _Affine(2, "WRITE", "a0", places[0], loops, self._block.x)

@@ -25,10 +25,10 @@ class TileFigures(NamedTuple):
     instructions: int
 
 
-def measure_tile(kernel: Kernel, machine: MachineSpec) -> TileFigures:
+def measure_tile(kernel: Kernel, machine: MachineSpec, edge: int | None = None) -> TileFigures:
     stencil = kernel.workload
     assert isinstance(stencil, Stencil)
-    haloed = (TILE_EDGES[stencil.dimensions],) * stencil.dimensions
+    haloed = (edge or TILE_EDGES[stencil.dimensions],) * stencil.dimensions
     job = runner.make_job(kernel, machine, shape=tuple(2 * edge for edge in haloed))
     job = dataclasses.replace(job, tile=stencil.interior_shape(haloed), first_tile_only=True)
     done = runner.run(kernel, job, timed=True)
