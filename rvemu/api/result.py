@@ -32,6 +32,12 @@ class Result(NamedTuple):
     def bytes_stored(self) -> int | None:
         return self._total("bytes_stored")
 
+    @property
+    def bytes_moved(self) -> int:
+        """By DMAs, networks and exchanges: into the cores' local memories, or out of them."""
+        shared = (getattr(unit, "bytes_moved", 0) for unit in self.units.values())
+        return sum(hart.dma_bytes or 0 for hart in self.harts) + sum(shared)
+
     def _total(self, name: str) -> int | None:
         counts = [getattr(hart, name) for hart in self.harts]
         return None if None in counts else sum(counts)

@@ -16,6 +16,8 @@ COMMANDS = {
     "stencil": "run a stencil and check it against numpy",
     "profile": "show where a program's cycles go, by source line",
     "reproduce": "repeat a paper's experiments",
+    "compare": "run one stencil on four styles of machine",
+    "sweep": "run kernels or programs on many variations of a machine",
     "machines": "list the machines, or show one",
 }
 

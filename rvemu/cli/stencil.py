@@ -106,8 +106,8 @@ def run(args: argparse.Namespace) -> int:
 def _workload(args: argparse.Namespace, machine: MachineSpec) -> Workload:
     if args.expr is not None:
         return sources.from_text(args.expr, args.boundary or "fixed")
-    if file := re.fullmatch(r"(.*\.py)(?::(\w+))?", args.name):
-        return sources.from_file(Path(file[1]), file[2])
+    if file := sources.file_and_function(args.name):
+        return sources.from_file(Path(file[0]), file[1])
     return catalogue.find_workload(args.name, machine)
 
 
@@ -132,9 +132,7 @@ def _check_destinations(args: argparse.Namespace) -> None:
     for path in filter(None, (args.output, args.plot, args.emit)):
         require_writable(path)
     if args.plot:
-        plots.require_matplotlib()
-        if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError("a plot must be a .png, .svg or .pdf file", str(args.plot))
+        plots.format_for(args.plot)
 
 
 def _save(args: argparse.Namespace, done: Run) -> None:
@@ -147,7 +145,7 @@ def _save(args: argparse.Namespace, done: Run) -> None:
         picture = workload.picture(done.output)
         part = workload.pictured if picture.ndim < done.output.ndim else ""
         chart = plots.field(stencil_tables.title(done) + (part and f", {part}"), picture)
-        write_whole(args.plot, plots.render(chart, args.plot.suffix[1:].lower()))
+        write_whole(args.plot, plots.render(chart, plots.format_for(args.plot)))
 
 
 def _as_json(done: Run, comparison: Comparison) -> dict[str, Any]:

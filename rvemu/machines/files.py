@@ -34,13 +34,13 @@ def load_machine(
 ) -> MachineSpec:
     """A machine by name or file. `settings` are `{"key.path": value}` or `["key.path=value"]`."""
     changes, added = _parse_settings(settings or {}), names_for(extensions)
-    origins = _Origins()
+    origins = Origins()
     if isinstance(machine, MachineSpec):
         if not changes and not added:
             return machine
         table = msgspec.to_builtins(machine)
     else:
-        table = _read(_find(os.fspath(machine), Path()), origins, ())
+        table = _read(find_machine(os.fspath(machine), Path()), origins, ())
     for key, value in changes.items():
         *outer, last = key.split(".")
         nested = {last: value}
@@ -85,20 +85,20 @@ def _parse_settings(settings: Settings) -> dict[str, Any]:
     return changes
 
 
-def _find(name: str, folder: Path, where: str = "rvemu") -> Path:
+def find_machine(name: str, folder: Path, where: str = "rvemu") -> Path:
     known = built_in_machines()
     if name.lower() in known:
         return _BUILT_IN / f"{name.lower()}.toml"
     if name.lower().endswith(".toml") or os.path.isfile(folder / name):
         return folder / name
     raise InputError(
-        f"there is no machine {name!r}{_suggestion(name, known)}; "
+        f"there is no machine {name!r}{suggestion(name, known)}; "
         f"give a .toml file or one of {', '.join(known)}",
         where,
     )
 
 
-class _Origins:
+class Origins:
     """Finds where a key was given, for an error message."""
 
     def __init__(self) -> None:
@@ -120,15 +120,19 @@ class _Origins:
         return str(self.files[0][0])
 
 
-def _read(file: Path, origins: _Origins, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+def read_toml(file: Path, origins: Origins) -> dict[str, Any]:
     text = _text_of(file)
     origins.files.append((file, text))
     try:
-        table = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error))
         where = f"{file}:{found[2]}:{found[3]}" if found else str(file)
         raise InputError(f"this is not TOML: {found[1] if found else error}", where) from None
+
+
+def _read(file: Path, origins: Origins, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    table = read_toml(file, origins)
     table.setdefault("name", file.stem)
     if table.setdefault("version", FORMAT_VERSION) != FORMAT_VERSION:
         message = f"this rvemu reads version {FORMAT_VERSION}, not {table['version']!r}"
@@ -137,7 +141,7 @@ def _read(file: Path, origins: _Origins, extended_by: tuple[Path, ...]) -> dict[
         scripts[:] = [os.path.abspath(file.parent / s) if type(s) is str else s for s in scripts]
     if "extends" not in table:
         return table
-    parent = _find(str(table.pop("extends")), file.parent, origins.place("extends"))
+    parent = find_machine(str(table.pop("extends")), file.parent, origins.place("extends"))
     if parent.resolve() in (*extended_by, file.resolve()) or len(extended_by) > 32:
         raise InputError(f"{parent} ends up extending itself", origins.place("extends"))
     return _merge(_read(parent, origins, (*extended_by, file.resolve())), table)
@@ -152,7 +156,7 @@ def _text_of(file: Path) -> str:
             f"cannot read it: {getattr(error, 'strerror', error)}", str(file)
         ) from None
     if len(data) > LARGEST_FILE:
-        raise InputError(f"a machine file is at most {LARGEST_FILE} bytes", str(file))
+        raise InputError(f"it is longer than the limit of {LARGEST_FILE} bytes", str(file))
     utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
     return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
 
@@ -175,7 +179,7 @@ def _explain(error: str, table: dict[str, Any]) -> tuple[str, str]:
     if unknown := re.match(r"Object contains unknown field `(.*)`", message, re.DOTALL):
         known = _keys_of(key)
         message = (
-            f"there is no such key{_suggestion(unknown[1], known)}; there are {', '.join(known)}"
+            f"there is no such key{suggestion(unknown[1], known)}; there are {', '.join(known)}"
         )
         return f"{key}.{unknown[1]}".lstrip("."), message
     message = message.replace("Object missing required field", "it needs the key")
@@ -205,7 +209,7 @@ def _keys_of(key: str) -> list[str]:
     return list(_table_type(key).__struct_fields__)
 
 
-def _suggestion(word: str, known: list[str]) -> str:
+def suggestion(word: str, known: list[str]) -> str:
     import difflib
 
     close = difflib.get_close_matches(word.lower(), known, 1)

@@ -1,6 +1,7 @@
 """Stencils from the command line: the text of `--expr`, and a user's Python file."""
 
 import ast
+import re
 from pathlib import Path
 
 from rvemu.machines.scripts import run_script
@@ -68,6 +69,12 @@ def _whole_number(node: ast.expr) -> int:
 def _refusal(node: ast.expr, expected: str) -> InputError:
     where = f"--expr:{node.lineno}:{node.col_offset + 1}"
     return InputError(f"cannot use `{ast.unparse(node)[:60]}`: expected {expected}", where)
+
+
+def file_and_function(name: str) -> tuple[str, str | None] | None:
+    """The parts of `FILE.py` or `FILE.py:NAME`; None for a kernel's name."""
+    found = re.fullmatch(r"(.*\.py)(?::(\w+))?", name)
+    return (found[1], found[2]) if found else None
 
 
 def from_file(path: Path, name: str | None = None) -> Stencil:

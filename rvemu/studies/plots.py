@@ -3,11 +3,13 @@
 import importlib.util
 import io
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rvemu.api.files import require_writable
 from rvemu_asm.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ Chart = Callable[["Figure"], None]
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999", "#F0E442")
 _MARKERS = "osD^vP*X"
+_LEGEND_WIDTH = 110  # in characters
 
 
 class Roof(NamedTuple):
@@ -38,6 +41,15 @@ def require_matplotlib() -> None:
     """Call before a long run that ends in a chart."""
     if importlib.util.find_spec("matplotlib") is None:
         raise InputError("charts need matplotlib: pip install 'rvemu[plot]'")
+
+
+def format_for(path: Path) -> str:
+    """The image format of a chart's file. It refuses now what would fail after a long run."""
+    require_writable(path)
+    require_matplotlib()
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError("a plot must be a .png, .svg or .pdf file", str(path))
+    return path.suffix[1:].lower()
 
 
 def render(chart: Chart, image_format: str = "png") -> bytes:
@@ -61,7 +73,8 @@ def _axes(figure: "Figure", title: str, x_label: str, y_label: str) -> "Axes":
 
 def _legend(figure: "Figure") -> None:
     if labels := figure.axes[0].get_legend_handles_labels()[1]:
-        figure.legend(loc="outside lower center", ncols=min(len(labels), 4), frameon=False)
+        columns = min(len(labels), 4, max(_LEGEND_WIDTH // (max(map(len, labels)) + 7), 1))
+        figure.legend(loc="outside lower center", ncols=columns, frameon=False)
 
 
 def bars(

@@ -26,6 +26,10 @@ class ExchangeStatistics(NamedTuple):
     sync_cycles: int | None
     exchange_cycles: int | None
 
+    @property
+    def bytes_moved(self) -> int:
+        return self.bytes_exchanged
+
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
     roles = [role for role, cores in spec.cores.items() if "xbsp" in cores.extensions]

@@ -38,6 +38,10 @@ class CardStatistics(NamedTuple):
     bytes_copied: int
     misaligned_requests: int
 
+    @property
+    def bytes_moved(self) -> int:
+        return self.dram_bytes_read + self.dram_bytes_written + self.bytes_between_cores
+
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
     private = spec.scratchpad and not spec.main_memory and not spec.clusters.reach_each_other

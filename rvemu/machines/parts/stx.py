@@ -8,9 +8,10 @@ from rvemu.engine.fetch import LONGEST_BLOCK
 from rvemu.engine.insn import Unit
 from rvemu.engine.stx.arrays import Arrays
 from rvemu.engine.stx.timed import LOOK_EVERY, Lockstep, run_lockstep
-from rvemu.engine.stx.transfers import LOCAL_BYTES_PER_CYCLE, TICKS, MemoryPort
+from rvemu.engine.stx.transfers import TICKS, MemoryPort
 from rvemu.engine.waits import Wait
 from rvemu.isa.table import OPS
+from rvemu.machines.bandwidth import cluster_bandwidth
 from rvemu.machines.spec import MachineSpec
 
 if TYPE_CHECKING:
@@ -34,13 +35,6 @@ def install(engine: "Engine") -> None:
         hart.x[10] = hart.id  # as the Snitch cluster's boot ROM leaves it
 
 
-def memory_bandwidth(spec: MachineSpec) -> float:
-    """One cluster's, in bytes a cycle. Clusters on one port each get a fixed share of it."""
-    assert spec.main_memory
-    sharing = min(spec.clusters.count, spec.clusters.per_memory_port)
-    return min((spec.main_memory.bytes_per_cycle or float("inf")) / sharing, LOCAL_BYTES_PER_CYCLE)
-
-
 def timed_loop(engine: "Engine") -> Callable[[int], None]:
     spec, arena = engine.spec, engine.arena
     assert spec.main_memory
@@ -50,7 +44,7 @@ def timed_loop(engine: "Engine") -> Callable[[int], None]:
     model.asleep = arena.span(Wait, len(engine.harts))
     model.ports = arena.span(MemoryPort, len(engine.clusters))
     for port in model.ports:
-        port.ticks_per_byte = min(round(TICKS / memory_bandwidth(spec)), (1 << 32) - 1)
+        port.ticks_per_byte = min(round(TICKS / cluster_bandwidth(spec)), (1 << 32) - 1)
         port.latency = spec.main_memory.latency
     for hart in engine.harts:
         hart.slot_cycles = 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rvemu.api.files import firmware_folder
 from rvemu.api.program import Program, assemble
 from rvemu.machines import MachineSpec
-from rvemu.machines.parts.stx import memory_bandwidth
+from rvemu.machines.bandwidth import cluster_bandwidth
 from rvemu.stencils.kernel import Job
 from rvemu.stencils.standalone import standalone
 from rvemu_asm.errors import InputError
@@ -32,7 +32,7 @@ class Cluster(NamedTuple):
                 "memory, a scratchpad, a barrier, cores with xstx, and a last core with xdma"
             )
         reach = min(main.size, (1 << 32) - main.base)
-        return cls(len(computers), scratchpad.size, reach, memory_bandwidth(machine), main.latency)
+        return cls(len(computers), scratchpad.size, reach, cluster_bandwidth(machine), main.latency)
 
     def require_memory(self, what: str, size: int) -> None:
         if size + PROGRAM_BYTES > self.memory_bytes:

@@ -1,0 +1,21 @@
+"""How fast a machine can move data into its cores' local memories, and out of them."""
+
+from rvemu.machines.spec import MachineSpec
+
+DMA_BYTES_PER_CYCLE = 64
+
+
+def cluster_bandwidth(spec: MachineSpec) -> float:
+    """Between one cluster and main memory, in bytes a cycle, while all clusters want theirs."""
+    assert spec.main_memory
+    sharing = min(spec.clusters.count, spec.clusters.per_memory_port)
+    return min((spec.main_memory.bytes_per_cycle or float("inf")) / sharing, DMA_BYTES_PER_CYCLE)
+
+
+def bandwidth(spec: MachineSpec) -> float:
+    """The whole machine's, in bytes a cycle: of main memory, a card's DRAM, or the exchange."""
+    if spec.main_memory:
+        return spec.clusters.count * cluster_bandwidth(spec)
+    if card := spec.card:
+        return card.count * card.dram_banks * card.timing.bank_bytes_per_cycle
+    return spec.clusters.count * spec.bsp.exchange_bytes_per_cycle

@@ -1,0 +1,121 @@
+"""Sweeps: kernels or programs, crossed with a machine's parameters."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from rvemu.studies import plots
+from rvemu.studies.sweep import charts, results, workers
+from rvemu.studies.sweep.description import Point, Sweep, read_sweep
+from rvemu.studies.sweep.planning import Planned, Planner
+from rvemu.studies.sweep.results import Folder, Row
+from rvemu.studies.sweep.tasks import Outcome, failure
+from rvemu_asm.errors import Error, InputError
+
+
+class Finished(NamedTuple):
+    settings: list[str]  # the columns that say what was run
+    rows: list[Row]
+    reused: int  # points that an earlier run had finished
+    files: list[str]
+
+
+def run_sweep(
+    file: Path,
+    out: Path,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int, str], None] = lambda done, total, what: None,
+    notify: Callable[[str], None] = lambda message: None,
+) -> Finished:
+    """Run the points that `out` does not hold yet, and write the table and the charts there."""
+    sweep = read_sweep(file)
+    if scheduler is not None:
+        workers.require_dask()
+    plans = _plan(sweep)
+    folder, settings = Folder(out), results.settings_of(sweep.points)
+    places: dict[str, list[int]] = {}
+    rows: dict[int, Row] = {}
+    tasks = {}
+    for number, plan in enumerate(plans):
+        if isinstance(plan, Planned):
+            places.setdefault(plan.key, []).append(number)
+            tasks[plan.key] = plan.task
+        else:
+            rows[number] = results.row_of(sweep.points[number], None, failure(plan))
+
+    def record(key: str, outcome: Outcome) -> None:
+        for number in places[key]:
+            rows[number] = results.row_of(sweep.points[number], tasks[key], outcome)
+
+    def table() -> list[Row]:
+        return [rows[number] for number in sorted(rows)]
+
+    kept = {key: outcome for key in tasks if (outcome := folder.recall(key))}
+    for key, outcome in kept.items():
+        record(key, outcome)
+    folder.publish(settings, table(), len(plans), {})  # so that a kill leaves nothing stale
+    left = {key: task for key, task in tasks.items() if key not in kept}
+    if scheduler is None:
+        outcomes = workers.run_locally(left, jobs or _processors())
+    else:
+        outcomes = workers.run_on_dask(left, scheduler, notify)
+    progress(len(rows), len(plans), "")
+    try:
+        with closing(outcomes):
+            for key, outcome in outcomes:
+                folder.keep(key, outcome)
+                record(key, outcome)
+                what = describe(sweep.points[places[key][0]])
+                progress(len(rows), len(plans), f"{what}: {outcome['status']}")
+    finally:
+        folder.publish(settings, table(), len(plans), {})
+    images = _draw(sweep, table(), notify)
+    folder.publish(settings, table(), len(plans), images)
+    reused = sum(len(places[key]) for key in kept)
+    return Finished(settings, table(), reused, [results.CSV_FILE, results.JSON_FILE, *images])
+
+
+def describe(point: Point) -> str:
+    return " ".join(f"{results.column_of(k)}={results.label_of(v)}" for k, v in point.items())
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _plan(sweep: Sweep) -> list[Planned | Error]:
+    """A point that cannot run is a failed point. If none can, the file is wrong."""
+    planner = Planner(sweep.folder)
+    plans: list[Planned | Error] = []
+    for point in sweep.points:
+        try:
+            plans.append(planner.plan(point))
+        except Error as error:
+            plans.append(error)
+    first = plans[0]
+    if not isinstance(first, Error) or any(isinstance(plan, Planned) for plan in plans):
+        return plans
+    if isinstance(first, InputError) and first.where == "rvemu":
+        raise InputError(first.message, sweep.origins.place(_key_behind(first, sweep.points[0])))
+    raise first
+
+
+def _key_behind(error: InputError, point: Point) -> str:
+    """The key of the file that a message is about, as far as its words tell."""
+    about = f"set.{error.message.partition(':')[0]}"
+    for key, value in point.items():
+        if key.startswith(about) or repr(value) in error.message:
+            return key
+    return ""
+
+
+def _draw(sweep: Sweep, rows: list[Row], notify: Callable[[str], None]) -> dict[str, bytes]:
+    wanted = charts.charts(sweep.points, rows, sweep.plotted)
+    try:
+        return {name: plots.render(chart) for name, chart in wanted.items()}
+    except InputError as error:
+        notify(error.message)
+        return {}

@@ -1,0 +1,165 @@
+"""From a point to its task. Users' files are read here, once, and a task holds all that it needs.
+
+A task's key is a digest of what it will run, not of the names of files, so nothing stale is reused.
+"""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+import msgspec
+import numpy as np
+
+from rvemu.api import files
+from rvemu.api.program import load
+from rvemu.machines import MachineSpec, load_machine
+from rvemu.machines.files import find_machine
+from rvemu.stencils import catalogue, images, library, sources
+from rvemu.stencils.description import Stencil
+from rvemu.stencils.expression import Operation, walk
+from rvemu.stencils.workload import Array, Workload
+from rvemu.studies.sweep.description import Point, table_of
+from rvemu.studies.sweep.tasks import KernelRun, ProgramRun, Task, code_digest
+from rvemu_asm.errors import Error, InputError
+
+T = TypeVar("T")
+MAX_INSTRUCTIONS = 1_000_000_000  # so that one endless program does not hold up the rest
+LARGEST_LOAD = 1 << 31
+
+
+class Planned(NamedTuple):
+    task: Task
+    key: str
+
+
+def _digest(*parts: object) -> str:
+    """Of bytes, arrays, and whatever `repr` states in full."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            part = f"{part.dtype} {part.shape} ".encode() + part.tobytes()
+        digest.update(
+            hashlib.sha256(part if type(part) is bytes else ascii(part).encode()).digest()
+        )
+    return digest.hexdigest()[:32]
+
+
+def _stencil_digest(stencil: Stencil) -> str:
+    numbers = {node: number for number, node in enumerate(walk(stencil.formula))}
+    nodes = [
+        (node.operator, *map(numbers.get, node.operands)) if isinstance(node, Operation) else node
+        for node in numbers
+    ]
+    defaults = (part for name, v in stencil.defaults.items() for part in (name, np.asarray(v)))
+    facts = stencil.name, stencil.parameters, stencil.boundary, stencil.previous
+    return _digest(nodes, facts, *defaults)
+
+
+def _listed(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value
+
+
+class Planner:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._known: dict[Hashable, Any] = {}
+
+    def plan(self, point: Point) -> Planned:
+        """Raises Error for a point that cannot run."""
+        machine = self._machine(point)
+        run, digest = (self._program if "program" in point else self._kernel)(point, machine)
+        code = self._once(("code", machine.extension_files), lambda: code_digest(machine))
+        task = Task(machine, point.get("timed", True), run, code)
+        return Planned(task, _digest(code, msgspec.json.encode(machine), task.timed, digest))
+
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._known:
+            try:
+                self._known[key] = make()
+            except Error as error:
+                self._known[key] = error
+        if isinstance(known := self._known[key], Error):
+            raise known.with_traceback(None)
+        return cast("T", known)
+
+    def _path(self, name: str) -> Path:
+        return Path(os.path.normpath(self._folder / os.path.expanduser(name)))
+
+    def _machine(self, point: Point) -> MachineSpec:
+        name = point["machine"]
+        base = self._once(("machine", name), lambda: load_machine(find_machine(name, self._folder)))
+        extensions = map(self._path, _listed(point.get("extension", ())))
+        return load_machine(base, table_of(point, "set"), extensions)
+
+    def _kernel(self, point: Point, machine: MachineSpec) -> tuple[KernelRun, str]:
+        workload, shipped, digest = self._workload(point, machine)
+        tune, dtype = point.get("tune", False), point.get("dtype")
+        variant = point.get("variant", "generated" if tune else None)
+        variant = catalogue.choose(workload, machine, variant, dtype)[-1].variant
+        shape = tuple(map(int, point["shape"].split("x"))) if "shape" in point else None
+        options = variant, dtype, shape, point.get("steps", 1), tune, point.get("reassociate", True)
+        inputs = {name: self._input(value) for name, value in table_of(point, "input").items()}
+        run = KernelRun(shipped, *options, {name: array for name, (array, _) in inputs.items()})
+        return run, _digest(digest, options, sorted((n, d) for n, (_, d) in inputs.items()))
+
+    def _workload(self, point: Point, machine: MachineSpec) -> tuple[Workload, str | bytes, str]:
+        """Itself, its form for a worker, and its digest."""
+        name, formula, boundary = point.get("kernel"), point.get("expr"), point.get("boundary")
+        file = name and sources.file_and_function(name)
+        if name and not file:
+            return catalogue.find_workload(name, machine), name, name
+
+        def trace() -> tuple[Workload, str | bytes, str]:
+            if file:
+                stencil = sources.from_file(self._path(file[0]), file[1])
+            else:
+                stencil = sources.from_text(str(formula), boundary or "fixed")
+            if getattr(library, stencil.name, None) is stencil:
+                return stencil, stencil.name, stencil.name
+            # With the operands first, a long formula does not make pickle recurse.
+            return stencil, pickle.dumps((walk(stencil.formula), stencil)), _stencil_digest(stencil)
+
+        return self._once(("stencil", name, formula, boundary), trace)
+
+    def _input(self, value: float | str) -> tuple[Array, str]:
+        def read() -> tuple[Array, str]:
+            if isinstance(value, str):
+                path = self._path(value)
+                array = images.read_png(path) if images.is_png(path) else files.read_array(path)
+            else:
+                array = np.array(float(value))
+            return array, _digest(array)
+
+        return self._once(("input", repr(value)), read)
+
+    def _program(self, point: Point, machine: MachineSpec) -> tuple[ProgramRun, str]:
+        paths = [self._path(name) for name in _listed(point["program"])]
+        include = [self._path(name) for name in _listed(point.get("include", ()))]
+        script = self._path(point["script"]) if "script" in point else None
+        defines = table_of(point, "define")
+
+        def link() -> tuple[bytes, str]:
+            elf = load(paths, machine, include=include, defines=defines, script=script).to_bytes()
+            return elf, _digest(elf)
+
+        memories = [m and (m.base, m.size) for m in (machine.main_memory, machine.scratchpad)]
+        target = machine.extensions, machine.extension_files, memories  # all that linking reads
+        elf, digest = self._once(repr((paths, include, script, defines, target)), link)
+        loads = {symbol: self._data(name) for symbol, name in table_of(point, "load").items()}
+        limit = point.get("max_instructions", MAX_INSTRUCTIONS)
+        run = ProgramRun(str(paths[0]), elf, {s: data for s, (data, _) in loads.items()}, limit)
+        return run, _digest(digest, limit, [(symbol, d) for symbol, (_, d) in loads.items()])
+
+    def _data(self, name: str) -> tuple[bytes, str]:
+        def read() -> tuple[bytes, str]:
+            path = self._path(name)
+            if files.is_npy(path):
+                data = files.read_array(path).tobytes()
+            elif len(data := files.read_bytes(path, LARGEST_LOAD)) > LARGEST_LOAD:
+                raise InputError("it is longer than any memory", str(path))
+            return data, _digest(data)
+
+        return self._once(("data", name), read)

@@ -1,0 +1,169 @@
+"""One point as plain data, and its running. This is all that a worker does."""
+
+import dataclasses
+import hashlib
+import pickle
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rvemu
+import rvemu_asm
+from rvemu.api.errors import RunError
+from rvemu.api.files import firmware_folder, read_bytes
+from rvemu.api.machine import Machine
+from rvemu.api.program import Program
+from rvemu.api.result import Result
+from rvemu.machines import MachineSpec
+from rvemu.machines.extensions import users_extensions
+from rvemu.stencils import catalogue, runner
+from rvemu.stencils.workload import Array, Shape, shape_text
+from rvemu_asm.elf.reader import ElfFile
+from rvemu_asm.errors import Error, InputError
+from rvemu_asm.limits import SOURCE_BYTES
+
+FIGURES = (
+    "cycles",
+    "instructions",
+    "flops",
+    "fpu_utilisation",
+    "fpu_occupancy",
+    "bytes_moved",
+    "largest_error",
+)
+KEPT_OUTPUT = 4096  # bytes of what a program prints
+
+Outcome = dict[str, Any]
+"""`status` is "ok" or "failed"; the rest is what is known of the figures and of the `error`."""
+
+
+class KernelRun(NamedTuple):
+    workload: str | bytes  # a name, or a pickled stencil after its nodes
+    variant: str
+    dtype: str | None
+    shape: Shape | None
+    steps: int
+    tune: bool
+    reassociate: bool
+    inputs: dict[str, Array]
+
+
+class ProgramRun(NamedTuple):
+    name: str
+    elf: bytes
+    data: dict[str, bytes]  # by symbol
+    max_instructions: int
+
+
+class Task(NamedTuple):
+    machine: MachineSpec
+    timed: bool
+    run: KernelRun | ProgramRun
+    code: str  # `code_digest`, where the sweep began
+
+
+@cache
+def _own_digest() -> bytes:
+    digest = hashlib.sha256(np.__version__.encode())  # the seeded inputs come from numpy
+    packages = (Path(package.__file__ or "").parent for package in (rvemu, rvemu_asm))
+    for folder in (*packages, firmware_folder()):
+        files = (f for f in folder.rglob("*") if f.suffix in (".py", ".s", ".S", ".inc", ".h"))
+        for file in sorted(files):
+            name = file.relative_to(folder).as_posix()
+            if not name.startswith("firmware/"):  # installed, it lies within the package
+                digest.update(name.encode() + hashlib.sha256(file.read_bytes()).digest())
+    return digest.digest()
+
+
+def code_digest(machine: MachineSpec) -> str:
+    """Of rvemu with its firmware, and of the files that define the user's own instructions."""
+    ops = (op for extension in users_extensions(machine) for op in extension.ops)
+    homes = {op.meaning.__code__.co_filename for op in ops}
+    files = [*machine.extension_files, *sorted(home for home in homes if Path(home).is_file())]
+    contents = (hashlib.sha256(read_bytes(file, SOURCE_BYTES)).digest() for file in files)
+    return hashlib.sha256(b"".join([_own_digest(), *contents])).hexdigest()
+
+
+def failure(error: object, *, lasting: bool = True) -> Outcome:
+    """One that is not `lasting` was the host's doing, so the point is tried again next time."""
+    return {"status": "failed", "error": str(error), **({} if lasting else {"retry": True})}
+
+
+def perform(task: Task) -> Outcome:
+    """Raises InputError only if this process cannot stand for the one that began the sweep."""
+    if code_digest(task.machine) != task.code:
+        raise InputError(
+            "a worker's rvemu, numpy or extension files are not those that the sweep began with"
+        )
+    try:
+        if isinstance(task.run, KernelRun):
+            return _run_kernel(task, task.run)
+        return _run_program(task, task.run)
+    except RunError as error:
+        return failure(error)
+    except Error as error:
+        return failure(error, lasting=not isinstance(error.__context__, OSError))
+    except MemoryError:
+        return failure("the host ran out of memory", lasting=False)
+    except Exception as error:
+        return failure(f"a defect of rvemu: {type(error).__name__}: {error}", lasting=False)
+
+
+def _run_kernel(task: Task, run: KernelRun) -> Outcome:
+    machine = task.machine
+    if isinstance(run.workload, str):
+        workload = catalogue.find_workload(run.workload, machine)
+    else:
+        workload = pickle.loads(run.workload)[-1]
+    kernel = catalogue.choose(workload, machine, run.variant, run.dtype)[-1]
+    job = runner.make_job(kernel, machine, run.inputs, run.shape, run.steps, run.dtype)
+    job = dataclasses.replace(job, tune=run.tune, reassociate=run.reassociate)
+    done = runner.run(kernel, job, timed=task.timed, counted=True)
+    comparison = done.compare()
+    done.require(comparison)
+    return _figures(done.result) | {
+        "shape": shape_text(workload.shape_of(job.inputs)),
+        "dtype": job.dtype.name,
+        "flops": done.work.flops,
+        "fpu_utilisation": done.fpu_utilisation,
+        "largest_error": comparison.largest_error,
+        "notes": list(done.launch.notes),
+    }
+
+
+def _run_program(task: Task, run: ProgramRun) -> Outcome:
+    output = bytearray()
+
+    def keep(data: bytes) -> None:
+        output.extend(data[: KEPT_OUTPUT - len(output)])
+
+    machine = Machine(task.machine, timed=task.timed, counted=True, stdout=keep)
+    machine.load(Program(ElfFile(run.name, run.elf)))
+    for symbol, data in run.data.items():
+        machine.write(symbol, data)
+    result = machine.run(run.max_instructions)
+    outcome = _figures(result) | {"stdout": output.decode(errors="replace")}
+    if result.exit_code:
+        outcome |= failure(f"{run.name}: error: it ended with status {result.exit_code}")
+    return outcome
+
+
+def _figures(result: Result) -> Outcome:
+    busy = [hart.fpu_occupancy for hart in result.harts if hart.fpu_occupancy]
+    causes: dict[str, Counter[str]] = {"core_cycles": Counter(), "fpu_cycles": Counter()}
+    for hart in result.harts:
+        for name, total in causes.items():
+            total.update(getattr(hart, name))
+    return {
+        "status": "ok",
+        "cycles": result.cycles,
+        "instructions": result.instructions,
+        "flops": result.flops,
+        "fpu_occupancy": sum(busy) / len(busy) if busy else None,
+        "bytes_moved": result.bytes_moved,
+        **{name: dict(total) for name, total in causes.items()},
+        "warnings": list(result.warnings),
+    }
