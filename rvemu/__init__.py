@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from rvemu.api.errors import Deadlock, GuestFault, LimitReached, RunError
+    from rvemu.api.errors import CheckFailed, Deadlock, GuestFault, LimitReached, RunError
     from rvemu.api.extending import Extension, Field, Kind, Unit, i32, u32, u64
     from rvemu.api.machine import Machine
     from rvemu.api.profile import Profile, profile
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AssemblyError",
+    "CheckFailed",
     "Deadlock",
     "Error",
     "Extension",

@@ -1,14 +1,24 @@
 """Addresses in a user's terms: symbols and source lines."""
 
+import math
+from bisect import bisect_right
+from functools import cached_property
 from itertools import zip_longest
+from typing import NamedTuple
 
 from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image, Symbol
 
 
+class ArrayShape(NamedTuple):
+    shape: tuple[int, ...]
+    item_size: int
+
+
 class Places:
     def __init__(self, image: Image) -> None:
         self.image = image
+        self.shapes: dict[int, ArrayShape] = {}  # by the address of the first cell
 
     def symbol(self, name: str) -> Symbol:
         symbols = self.image.symbols
@@ -54,7 +64,9 @@ class Places:
         return found
 
     def address(self, address: int) -> str:
-        """`0x80001008 (grid+8)`"""
+        """`0x80001008 (grid+8)`, or `0x80001008 (grid[0, 1])`"""
+        if cell := self._cell(address):
+            return f"{address:#x} ({cell})"
         if any(0 <= address - s.address < s.size for s in self.image.segments):
             before = [
                 (s.address, s.size, n) for n, s in self._labels().items() if s.address <= address
@@ -64,10 +76,38 @@ class Places:
                 return f"{address:#x} ({name}{f'+{address - start}' if address > start else ''})"
         return f"{address:#x}"
 
-    def line(self, pc: int) -> str:
-        """`kernel.s:12`, or the address if it has no line."""
+    @cached_property
+    def _extents(self) -> list[tuple[int, int, str]]:
+        return self.extents()
+
+    def symbol_at(self, address: int) -> tuple[str, int] | None:
+        """The name and the start of the label that an address lies in."""
+        after = bisect_right(self._extents, address, key=lambda extent: extent[0])
+        start, stop, name = self._extents[after - 1] if after else (0, 0, "")
+        return (name, start) if address < stop else None
+
+    def _cell(self, address: int) -> str | None:
+        for start, (shape, item_size) in reversed(self.shapes.items()):
+            number, byte = divmod(address - start, item_size)
+            if 0 <= number < math.prod(shape):
+                index = [number // math.prod(shape[n + 1 :]) % size for n, size in enumerate(shape)]
+                return f"{self._offset_name(start)}{index}" + f"+{byte}" * bool(byte)
+        return None
+
+    def _offset_name(self, address: int) -> str:
+        name, start = self.symbol_at(address) or (f"{address:#x}", address)
+        return name + f"+{address - start}" * (address > start)
+
+    def cell(self, address: int) -> str:
+        """`grid[3, 17]` if the array's shape is known, or else `grid+8`, or else the number."""
+        return self._cell(address) or self._offset_name(address)
+
+    def line(self, pc: int, in_full: bool = False) -> str:
+        """`kernel.s:12`, or the address if it has no line. In full, it has its macro's call too."""
         line = self.image.line_at(pc)
-        return str(line) if line else self.address(pc)
+        if not line:
+            return self.address(pc)
+        return f"{line} (from {line.caller})" if in_full and line.caller else str(line)
 
     def message(self, pc: int, severity: str, text: str) -> str:
         """A diagnostic at an instruction. Lines of `text` after the first become hints."""

@@ -1,5 +1,6 @@
 """Words for the faults and warnings that the engine recorded."""
 
+from collections.abc import Sequence
 from string import Formatter
 from typing import Any
 
@@ -7,20 +8,27 @@ from rvemu.analysis.places import Places
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.problems import TEMPLATES, Problem
 from rvemu.engine.state import Hart
+from rvemu.engine.subset import i32
 from rvemu.machines.build import Engine
 from rvemu.machines.extensions import known_extensions
-from rvemu_asm.image import Image
+from rvemu_asm.registers import FLOAT_NAMES, INTEGER_NAMES
 
 
 class _Words(Formatter):
     def __init__(self, engine: Engine, places: Places, hart: Hart) -> None:
         self._engine, self._places, self._hart = engine, places, hart
+        self.cited: list[int] = []
 
     def format_field(self, value: Any, format_spec: str) -> Any:
         if format_spec == "address":
             return self._places.address(value)
         if format_spec == "line":
+            self.cited.append(value)
             return self._places.line(value)
+        if format_spec == "register":
+            return (*INTEGER_NAMES, *FLOAT_NAMES)[value]
+        if format_spec == "signed":
+            return str(i32(value))
         if format_spec == "instruction":
             return self._instruction(value)
         return super().format_field(value, format_spec)
@@ -51,11 +59,18 @@ class _Words(Formatter):
         return f"{text}\nmachine {engine.spec.name} lacks the extension {op.extension}"
 
 
+def problem_text(
+    engine: Engine, places: Places, hart: Hart, code: int, numbers: Sequence[int]
+) -> tuple[str, list[int]]:
+    """The words, and the pcs that they cite."""
+    words = _Words(engine, places, hart)
+    who = f"hart {hart.mhartid}: " if len(engine.harts) > 1 else ""
+    return who + words.format(TEMPLATES[code], *numbers), words.cited
+
+
 def describe_problem(
-    engine: Engine, image: Image, problem: Problem, severity: str = "error"
+    engine: Engine, places: Places, problem: Problem, severity: str = "error"
 ) -> str:
-    places = Places(image)
-    words = _Words(engine, places, engine.harts[problem.hart])
-    text = words.format(TEMPLATES[problem.code], *problem.numbers)
-    who = f"hart {engine.harts[problem.hart].mhartid}: " if len(engine.harts) > 1 else ""
-    return places.message(problem.pc, severity, who + text)
+    hart = engine.harts[problem.hart]
+    text, _ = problem_text(engine, places, hart, problem.code, problem.numbers)
+    return places.message(problem.pc, severity, text)

@@ -27,5 +27,9 @@ class Deadlock(RunError):
     """No hart can ever go on."""
 
 
+class CheckFailed(RunError):
+    """The program reached its end, but its check found errors. They are in `result.findings`."""
+
+
 class LimitReached(RunError):
     """The run was stopped at a limit. It can be resumed."""

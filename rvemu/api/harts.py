@@ -12,8 +12,10 @@ _COUNT = 32
 class Registers(Sequence[int]):
     """32 unsigned values, by number or by name. Floating-point registers are given as bits."""
 
-    def __init__(self, values: list[int], names: dict[str, int], first_writable: int) -> None:
-        self._values, self._names, self._first_writable = values, names, first_writable
+    def __init__(self, state: HartState, floats: bool) -> None:
+        self._state, self._first_bit = state, _COUNT * floats
+        self._values = state.f if floats else state.x
+        self._names = FLOAT_REGISTERS if floats else INTEGER_REGISTERS
 
     def _number(self, key: int | str) -> int:
         return self._names[key] if isinstance(key, str) else range(_COUNT)[key]
@@ -31,8 +33,9 @@ class Registers(Sequence[int]):
         return self._values[self._number(key)]
 
     def __setitem__(self, key: int | str, value: int) -> None:
-        if self._number(key) >= self._first_writable:
+        if bit := self._first_bit + self._number(key):  # x0 takes no write
             self._values[self._number(key)] = int(value)
+            self._state.unwritten &= ~(1 << bit)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and self[:] == list(other)
@@ -44,8 +47,7 @@ class Registers(Sequence[int]):
 class Hart:
     def __init__(self, state: HartState, role: str, owner: object) -> None:
         self._state, self.id, self.role = state, state.mhartid, role
-        self.x = Registers(state.x, dict(INTEGER_REGISTERS), 1)
-        self.f = Registers(state.f, dict(FLOAT_REGISTERS), 0)
+        self.x, self.f = Registers(state, floats=False), Registers(state, floats=True)
         for view in (self, self.x, self.f):
             vars(view)["_owner"] = owner  # the memory must outlive every view of it
 

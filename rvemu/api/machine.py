@@ -1,16 +1,16 @@
 """A machine that users load, run and look into."""
 
 import math
+import operator
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rvemu.analysis.hangs import describe_hang
-from rvemu.analysis.places import Places
+from rvemu.analysis.places import ArrayShape, Places
 from rvemu.analysis.problems import describe_problem
 from rvemu.analysis.statistics import hart_statistics
-from rvemu.api.errors import Deadlock, GuestFault, LimitReached
+from rvemu.api.errors import CheckFailed, Deadlock, GuestFault, LimitReached, RunError
 from rvemu.api.files import number_type
 from rvemu.api.harts import Hart
 from rvemu.api.host import Host
@@ -32,11 +32,13 @@ if TYPE_CHECKING:
 
     from rvemu.api.callouts import CallOuts
     from rvemu.api.dram import Dram
+    from rvemu.api.checking import Checks
     from rvemu.api.program import Program
 
 # How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.
 _UNTIMED_SLICE = 1 << 22
 _TIMED_SLICE = 1 << 20
+_MOST_ERRORS = 20
 _NO_PROGRAM = Image("no program", 0, (), {}, lambda address: None)
 
 
@@ -46,7 +48,8 @@ class Machine:
     `machine` is a name or a machine file, `settings` change its keys, and `extensions` add
     instructions. If `stdout` is given, it gets the guest's output as that is written, and the
     result keeps none. A run that is timed or `counted` also gives the FLOPs done and the bytes
-    loaded and stored.
+    loaded and stored. `check` looks for races and other mistakes, and `seed` shuffles the turns
+    that the harts of an untimed run take; see docs/checking.md.
     """
 
     def __init__(
@@ -55,6 +58,8 @@ class Machine:
         *,
         timed: bool = False,
         counted: bool = False,
+        check: bool = False,
+        seed: int | None = None,
         settings: Settings | None = None,
         extensions: ExtensionsLike = (),
         stdout: Callable[[bytes], object] | None = None,
@@ -62,7 +67,10 @@ class Machine:
         self.spec, self.timed = load_machine(machine, settings, extensions), timed
         self._stdout, self._image = stdout, _NO_PROGRAM
         self._observers = Observers()
-        self.counted = counted or timed
+        self._places, self._checks = Places(_NO_PROGRAM), _new_checks() if check else None
+        if self._checks:
+            self._observers.add(self._checks)
+        self.counted, self.seed = counted or timed, None if timed else seed
         self._start(Engine(self.spec, timed, counted))
 
     def _start(self, engine: Engine) -> None:
@@ -83,6 +91,8 @@ class Machine:
             self._services[Request.CALL_OUT] = self._call_outs.serve
         self._server = Server(engine, self._services)
         engine.system.host = engine.arena.host_function(self._server.serve)
+        if self.seed is not None:
+            engine.system.shuffle = 2 * operator.index(self.seed) + 1
         self._seconds = 0.0
         vars(self).pop("harts", None)
 
@@ -97,7 +107,9 @@ class Machine:
         spec = fitted_to(self.spec, image)
         if spec is not self._engine.spec or self._image is not _NO_PROGRAM:
             self._start(Engine(spec, self.timed, self.counted))
-        self._image = image
+        self._image, self._places = image, Places(image)
+        if self._checks:
+            self._checks.code = program._code()
         self._memory.load(image)
         if fromhost := image.symbols.get("fromhost"):
             self._host.fromhost = fromhost.address
@@ -128,7 +140,18 @@ class Machine:
             array = np.asarray(data)
             array = np.ascontiguousarray(array, number_type(array.dtype).newbyteorder("<"))
             raw = array.reshape(-1).view(np.uint8).data
+            if isinstance(where, str) and array.size > 1:
+                self.declare(where, array.dtype, array.shape)
         self._memory.write(self._address(where, len(raw)), raw, cluster)
+
+    def declare(self, where: str | int, dtype: "DTypeLike", shape: int | Sequence[int]) -> None:
+        """Have messages call an array's cells `name[row, column]`. Writing one to a symbol does."""
+        extents = tuple(map(int, shape)) if isinstance(shape, Sequence) else (int(shape),)
+        if min(extents, default=0) < 1:
+            raise InputError(f"{extents} is not a shape")
+        item_size = number_type(dtype).itemsize
+        address = self._address(where, math.prod(extents) * item_size, False)
+        self._places.shapes[address] = ArrayShape(extents, item_size)
 
     def read(
         self,
@@ -182,7 +205,7 @@ class Machine:
     ) -> Result:
         """Run to the end. `progress` is told now and then how many instructions have run.
 
-        Raises GuestFault, Deadlock or, after `max_instructions` more, LimitReached.
+        Raises GuestFault, Deadlock, CheckFailed or, after `max_instructions` more, LimitReached.
         """
         try:
             self._run(max_instructions, progress)
@@ -200,8 +223,11 @@ class Machine:
         longest = max(_TIMED_SLICE // len(engine.harts), 1024) if by_cycles else _UNTIMED_SLICE
         while system.stop == Stop.NONE:
             if done >= last:
+                from rvemu.analysis.hangs import describe_whereabouts
+
                 message = f"stopped at the limit of {max_instructions} instructions"
-                raise LimitReached(describe_hang(engine, self._image, message), self._result())
+                text = describe_whereabouts(engine, self._places, message)
+                raise self._failure(LimitReached, self._result(), text)
             self._advance(int(min(longest, max((last - done) / per_unit, 1))), engine.run_ahead)
             done = instructions_executed(system)
             if progress:
@@ -234,12 +260,33 @@ class Machine:
             cause = self._call_outs.error if self._call_outs else None
             raise GuestFault(message, result) from cause
         if engine.system.stop == Stop.HANG:
-            raise Deadlock(describe_hang(engine, self._image), result)
+            from rvemu.analysis.hangs import describe_hang
+
+            raise self._failure(Deadlock, result, describe_hang(engine, self._places))
+        if any(finding.severity == "error" for finding in result.findings):
+            raise self._failure(CheckFailed, result)
         return result
+
+    def _failure(self, kind: type[RunError], result: Result, *ending: str) -> RunError:
+        """What a check found comes first, since it may be the cause."""
+        errors = [finding.message for finding in result.findings if finding.severity == "error"]
+        lines = [*errors[:_MOST_ERRORS], *ending]
+        if errors[_MOST_ERRORS:]:
+            lines.append(f"rvemu: the check found {len(errors) - _MOST_ERRORS} more errors")
+        if self.seed is not None:
+            lines.append(f"rvemu: the schedule was that of seed {self.seed}")
+        return kind("\n".join(lines), result)
 
     def _result(self) -> Result:
         engine, system = self._engine, self._engine.system
-        warnings = system.warnings[0 : system.warning_count]
+        findings = self._checks.findings(self._places) if self._checks else ()
+        fatal = self._checks.fatal_warnings if self._checks else ()
+        warnings = [
+            describe_problem(engine, self._places, warning, "warning")
+            for warning in system.warnings[0 : system.warning_count]
+            if warning.code not in fatal
+        ]
+        warnings += [finding.message for finding in findings if finding.severity == "warning"]
         return Result(
             machine=self.spec.name,
             exit_code=(self._host.exit_code or 0) if system.stop == Stop.EXIT else None,
@@ -247,7 +294,14 @@ class Machine:
             cycles=max(cluster.now for cluster in engine.clusters) if self.timed else None,
             host_seconds=self._seconds,
             stdout=self._host.output.decode(errors="replace"),
-            warnings=tuple(describe_problem(engine, self._image, w, "warning") for w in warnings),
+            warnings=tuple(warnings),
+            findings=findings,
             harts=tuple(hart_statistics(engine, hart) for hart in engine.harts),
             units={name: figures() for name, figures in engine.unit_statistics.items()},
         )
+
+
+def _new_checks() -> "Checks":
+    from rvemu.api.checking import Checks
+
+    return Checks()

@@ -24,6 +24,7 @@ class Observer:
     """Watches runs without changing them. A subclass overrides what it needs."""
 
     kinds: Set[What] = ORDINARY_KINDS  # those that it needs; it may get others too
+    heard: Set[What] = frozenset()  # the checker's, which go to `System.listener` at once
 
     def start(self, engine: Engine, image: Image) -> None:
         """A program has been loaded, or was already. Make records in `engine.arena` here."""
@@ -80,10 +81,14 @@ class Observers:
             self._log = engine.system.events = engine.arena.new(EventLog)
             self._log.events = engine.arena.span(Event, LOGGED_EVENTS)
         needs = [(observer, _bits(observer.kinds)) for observer in self.attached]
+        heard = _bits({kind for observer in self.attached for kind in observer.heard})
         for hart in engine.harts:
-            hart.wanted = 0
+            hart.logged = 0
             for observer, bits in needs:
-                hart.wanted |= bits if observer.watches(hart) else 0
+                hart.logged |= bits if observer.watches(hart) else 0
+            hart.heard, hart.wanted = heard, heard | hart.logged
+            hart.may_be_guarded = heard != 0 and hart.logged & _UNSEEN_IN_FAST_LOOP == 0
+            hart.guarded = False  # the checker's next look at the hart decides
             hart.observed = hart.wanted & _UNSEEN_IN_FAST_LOOP != 0
 
     def drain(self, _caller: Hart | None = None) -> None:

@@ -47,6 +47,11 @@ class Program:
         """Each has an `address` and a `size`. The address of a constant is its value."""
         return self.image.symbols
 
+    def _code(self) -> list[range]:
+        """The addresses of its executable sections."""
+        spans = self._contents.spans()
+        return [range(s.address, s.address + len(s.data)) for s in spans if s.executable]
+
     def to_bytes(self, format: str = "elf") -> bytes:
         """The contents of a file in one of the formats elf, bin, hex and ihex."""
         from rvemu_asm import formats

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from rvemu.analysis.reports import Finding
 from rvemu.analysis.statistics import HartStatistics, as_json
 
 STATISTICS_VERSION = 1
@@ -17,6 +18,7 @@ class Result(NamedTuple):
     warnings: tuple[str, ...]
     harts: tuple[HartStatistics, ...]
     units: dict[str, Any]  # figures of the units that harts share; see each machine's page
+    findings: tuple[Finding, ...] = ()  # of a checked run
 
     @property
     def flops(self) -> int | None:

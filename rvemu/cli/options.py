@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from typing import Any
 
 from rvemu.machines import DEFAULT_MACHINE, MachineSpec, load_machine
@@ -59,6 +60,22 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         help="define a symbol",
     )
     parser.add_argument("-T", dest="script", metavar="SCRIPT", help="link with this script")
+
+
+def add_check_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--check", action="store_true", help="look for races and other mistakes; status 125 if any"
+    )
+    parser.add_argument(
+        "--seed", type=count, metavar="N", help="shuffle the harts' turns in an untimed run"
+    )
+
+
+def check_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Keyword arguments for `Machine`."""
+    if args.timed and args.seed is not None:
+        print("rvemu: warning: --seed has no effect on a timed run", file=sys.stderr)
+    return {"check": args.check, "seed": args.seed}
 
 
 def source_options(args: argparse.Namespace) -> dict[str, Any]:

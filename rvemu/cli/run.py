@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rvemu.api import files
-from rvemu.api.errors import RunError
+from rvemu.api.errors import CheckFailed, RunError
 from rvemu.api.machine import Machine
 from rvemu.api.program import load
 from rvemu.api.result import Result
@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-instructions", type=options.count, metavar="N", help="stop here, with status 124"
     )
+    options.add_check_options(parser)
     tracing.add_arguments(parser)
 
 
@@ -69,12 +70,15 @@ def run(
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     timed = args.timed or tracing.needs_cycles(args)
-    machine = Machine(spec, timed=timed, counted=args.count, stdout=_write_output)
+    checks = options.check_options(args)
+    machine = Machine(spec, timed=timed, counted=args.count, stdout=_write_output, **checks)
     machine.load(program)
     for transfer in args.load:
         _load(machine, transfer)
     for transfer in args.dump:  # find a mistake now, and not after a long run
         machine.read_bytes(transfer.symbol, _size(machine, transfer))
+        if transfer.dtype and transfer.shape and all(transfer.shape):
+            machine.declare(transfer.symbol, transfer.dtype, transfer.shape)
     for file in (*(transfer.file for transfer in args.dump), args.stats):
         if file:
             files.require_writable(file)
@@ -83,6 +87,8 @@ def run(
             result = machine.run(args.max_instructions)
     except RunError as error:
         _report(args, error.result)
+        for transfer in args.dump if isinstance(error, CheckFailed) else ():
+            _dump(machine, transfer)
         raise
     _report(args, result)
     for transfer in args.dump:
@@ -121,6 +127,8 @@ def _load(machine: Machine, transfer: Transfer) -> None:
                 f"it is longer than the {room} bytes of {transfer.symbol}", transfer.file
             )
         machine.write(transfer.symbol, data)
+        if transfer.dtype and transfer.shape and all(transfer.shape):
+            machine.declare(transfer.symbol, transfer.dtype, transfer.shape)
         return
     array = files.read_array(transfer.file)
     if transfer.shape and array.shape != transfer.shape:

@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reassociate", action=switch, default=True, help="let the compiler reorder and fuse")
     add("--timed", action=switch, help="count cycles (default: if the machine has a timing model)")
     add("--json", action="store_true", help="print one object, for the given or the best variant")
+    options.add_check_options(parser)
     stencil_observers.add_arguments(parser)
 
 
@@ -85,12 +86,16 @@ def run(args: argparse.Namespace) -> int:
     if args.output and images.is_png(args.output):
         images.require_picture(args.output, job.inputs[workload.grid])
     outcomes, observed = [], stencil_observers.Observed(args, best)
+    how = {"timed": args.timed, **options.check_options(args)}
     for kernel in [best] if args.json else chosen:
         if job.dtype.name in kernel.dtypes:
             with progress_line(f"{kernel.name} {kernel.variant}") as progress:
-                done = runner.run(kernel, job, progress, observed.watch, timed=args.timed)
+                done = runner.run(kernel, job, progress, observed.watch, **how)
                 outcomes.append((done, done.compare()))
 
+    for done, _ in outcomes:
+        for warning in done.result.warnings:
+            print(warning, file=sys.stderr)
     if args.json:
         print(json.dumps(_as_json(*outcomes[-1]) | observed.as_json()))
     else:

@@ -35,6 +35,7 @@ class What(IntEnum):
     # These two are never logged. To want one is to have the engine call the observer itself.
     COUNT = 60  # observers/profile.py
     BREAK = 52  # observers/breaks.py
+    HOST_WRITE = 51  # for the checker: a Region's number, offset, bytes
 
     ISSUE = 0  # word; iteration + 1 within a hardware loop, else 0; that loop's pc
     OFFLOAD = 1  # word
@@ -83,6 +84,7 @@ class What(IntEnum):
 
 
 ORDINARY_KINDS = frozenset(What) - {What.RETIRE, What.RAISE, What.SPEND, What.COUNT, What.BREAK}
+ORDINARY_KINDS -= {What.HOST_WRITE}
 
 
 @record
@@ -117,6 +119,14 @@ def observe(hart: Hart, agent: u8, what: What, pc: u32, a: u64 = 0, b: u64 = 0, 
 
 @outline
 def _append(hart: Hart, agent: u8, what: What, pc: u32, a: u64, b: u64, c: u64) -> None:
+    if hart.heard >> (what & 63) & 1:
+        hart.system.listener(hart, agent, u8(what), pc, a, b, c)
+    if hart.logged >> (what & 63) & 1:
+        _log(hart, agent, what, pc, a, b, c)
+
+
+@inline
+def _log(hart: Hart, agent: u8, what: What, pc: u32, a: u64, b: u64, c: u64) -> None:
     log = hart.system.events
     if log.count == len(log.events):
         call_host(hart, Request.EVENTS)

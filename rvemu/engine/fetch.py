@@ -67,6 +67,8 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
         insn.run = HANDLERS[insn.op] if insn.kind < Kind.ILLEGAL else leave_to_step
         if hart.decoupled and insn.kind < Kind.ILLEGAL:
             choose_handler(insn)
+        if system.is_checked:
+            system.guard(insn)
         if wants(hart, What.BREAK) and is_breakpoint(system.breaks, pc):
             insn.run = leave_to_step
         _append(code, insn, pc, position)

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from rvemu.engine import barrier, spin
+from rvemu.engine import barrier, shuffle, spin
 from rvemu.engine.bsp import sync
 from rvemu.engine.card.landing import land_all
 from rvemu.engine.code import index_slot
@@ -111,7 +111,7 @@ def advance(hart: Hart, budget: u32) -> u64:
         if left <= 0 or hart.system.bulk_work > MOST_BULK_WORK:
             break
         hindered = hart.decoupled and untimed.core_is_hindered(hart)
-        if left > LONGEST_BLOCK and not hart.observed and not hindered:
+        if left > LONGEST_BLOCK and (hart.guarded or not hart.observed) and not hindered:
             run_fast(hart, i64(min(left - LONGEST_BLOCK, LONGEST_CHAIN)))
             if not hart.must_step:
                 continue
@@ -158,13 +158,16 @@ def run_untimed(system: System, budget: u32) -> None:
     left: i64 = budget
     while left > 0 and system.stop == Stop.NONE:
         changes = system.changes
-        done, progressed = take_turn(system.harts[system.turn], u32(left))
-        system.turn = (system.turn + 1) % len(system.harts)
+        hart = system.harts[system.turn]
+        done, progressed = take_turn(hart, shuffle.budget(hart, u32(left)))
+        system.turn = shuffle.next_turn(system, progressed)
         system.idle_turns = 0 if progressed or system.changes != changes else system.idle_turns + 1
         if system.idle_turns >= len(system.harts) and system.stop == Stop.NONE:
             system.idle_turns = 0
             if not _land_transfers(system):
                 system.stop = Stop.HANG
+        elif progressed and shuffle.lands_early(system):
+            _land_transfers(system)
         left = i64(left - done)
         if system.bulk_work > MOST_BULK_WORK:
             break

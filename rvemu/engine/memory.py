@@ -3,6 +3,7 @@
 from typing import Final
 
 from rvemu.engine.code import forget_all
+from rvemu.engine.events import Agent, What, observe
 from rvemu.engine.faults import call_host
 from rvemu.engine.native import entry
 from rvemu.engine.problems import problem
@@ -221,6 +222,7 @@ def _code_changed(system: System, cluster: Cluster) -> None:
 @entry
 def host_wrote(cluster: Cluster, region: Region, offset: u64, size: u64) -> None:
     cluster.system.changes += 1
+    observe(cluster.harts[0], Agent.CORE, What.HOST_WRITE, 0, region.number, offset, size)
     if size and _marks_within(region, offset, size) % WATCHED:
         _code_changed(cluster.system, cluster)
 

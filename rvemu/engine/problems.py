@@ -11,8 +11,9 @@ TEMPLATES: dict[int, str] = {}
 def problem(template: str) -> int:
     """Declare a kind of fault or warning, beside the code that finds it.
 
-    The template is for `str.format`, over the numbers. Two more formats are known: `{0:address}`
-    adds the symbol, and `{0:line}` gives a pc's `file:line`. Lines after the first are hints.
+    The template is for `str.format`, over the numbers. More formats are known: `{0:address}` adds
+    the symbol, `{0:line}` gives a pc's `file:line`, `{0:register}` names x0 to x31 and then f0 to
+    f31, and `{0:signed}` reads 32 bits as signed. Lines after the first are hints.
     """
     code = zlib.crc32(template.encode())  # the same in every process, whatever was imported
     TEMPLATES[code] = template

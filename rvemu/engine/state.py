@@ -1,5 +1,6 @@
 """The records that every machine has: harts, in clusters, in one system."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from rvemu.engine.bsp.exchange import Exchange
     from rvemu.engine.callout import Call
     from rvemu.engine.card.records import CardHart
+    from rvemu.engine.checks.records import CheckedHart
     from rvemu.engine.code import Code
     from rvemu.engine.events import EventLog
     from rvemu.engine.observers.breaks import Breaks
@@ -57,6 +59,7 @@ class Region:
     data: Span[u8]
     marks: Span[u32]  # for each 64 bytes, the words whose stores somebody must hear of
     has_marks: bool
+    number: u32  # from 1, in the order of mapping
 
 
 @record
@@ -118,6 +121,8 @@ class Hart:
     must_step: bool  # the fast loop stopped at an instruction that it does not handle
     trapped: bool  # the instruction in hand does not retire
     observed: bool  # an observer needs each instruction, so it stays out of the fast loop
+    guarded: bool  # that observer is the checker, which has handlers of its own in the fast loop
+    may_be_guarded: bool
     decoupled: bool  # it has a subsystem
     timed: bool
     counted: bool  # its FLOPs and bytes go to its sections
@@ -129,7 +134,7 @@ class Hart:
     busy: u32  # the integer registers that await a result, as bits
     id: u32  # its place in System.harts
     mhartid: u32  # what programs and users call it
-    wanted: u64  # the kinds of event that go to the log, as bits
+    wanted: u64  # the kinds of event that are reported, as bits
     cursor: Ref[Insn]  # a guess at the instruction at pc
     retired: u64  # by the integer core
     repeats: u64  # further issues of instructions in a hardware loop's body
@@ -149,6 +154,11 @@ class Hart:
     spin: Ref["Spin"]
     call: Ref["Call"]
     profile: Ref["HartProfile"]
+    check: Ref["CheckedHart"]
+    logged: u64  # of the wanted kinds, those that go to the log, and those that go to the checker
+    heard: u64
+    preset: u64  # the registers that the machine sets, as bits: x0 to x31, then f0 to f31
+    unwritten: u64  # likewise, those that nothing has; 0 unless the run is checked
     rules: Rules
     csrs: Csrs
     loops: HardwareLoops
@@ -211,7 +221,11 @@ class System:
     warning_count: u32
     events: Ref["EventLog"]
     breaks: Ref["Breaks"]
+    is_checked: bool
+    listener: Callable[[Hart, u8, u8, u32, u64, u64, u64], None]  # these two are the checker's
+    guard: Callable[[Insn], None]
     changes: u64  # counts what a polling loop might be waiting for
     bulk_work: u64  # done outside instructions since the host last called, in their worth
     turn: u32  # the hart that runs next, untimed
     idle_turns: u32
+    shuffle: u64  # the state of the generator that deals out turns; 0 if they go round in order

@@ -38,6 +38,7 @@ class Engine:
         self.model: object = None  # the timing model's own state, if it leaves it here
         self.run_ahead: Loop | None = None  # a timed loop that goes by instructions, if any
         self.unit_statistics: dict[str, Callable[[], object]] = {}  # for `Result.units`
+        self.regions: list[Region] = []  # every memory, by its number less one
         system = self.system = self.arena.new(System)
         system.clusters = self.arena.span(Cluster, spec.clusters.count)
         system.harts = self.arena.span(Hart, spec.clusters.count * len(self.roles))
@@ -75,6 +76,8 @@ class Engine:
     def map_region(self, region: Region, base: int, size: int) -> None:
         region.base, region.data = base, self.arena.span(u8, size)
         region.marks = self.arena.span(u32, size // MARKED_BYTES)
+        self.regions.append(region)
+        region.number = len(self.regions)
 
     def _lay_out_memory(self) -> None:
         spec, system, places = self.spec, self.system, self.system.map

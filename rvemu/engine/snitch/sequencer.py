@@ -24,6 +24,7 @@ class Offload:
     a: u32  # for a load or a store, its address
     b: u32
     section: u32  # when timed: where its issues are counted
+    tick: u64  # when checked: its place in the program
 
 
 @record
@@ -96,7 +97,7 @@ def upcoming(hart: Hart, sequencer: Sequencer) -> Offload:
     sequencer.staggered = entry
     insn, by = sequencer.staggered.insn, sequencer.stagger
     mask = current_loop(sequencer).stagger_mask
-    if mask & ~insn.float_places or hart.observed:
+    if mask & ~insn.float_places or hart.logged:
         _stagger_word(hart, insn, current_loop(sequencer), by)
     else:
         stagger_registers(insn, mask, by)

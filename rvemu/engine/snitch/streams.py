@@ -95,6 +95,8 @@ class Stream:
     index_bytes: u32
     index_mask: u32
     index_shift: u32
+    job_uses: u64  # those of the latest job
+    bound_pcs: Annotated[list[u32], DIMENSIONS]  # where each was last set
     data: Annotated[list[u64], SLOTS]
 
 
@@ -158,6 +160,7 @@ def _write_shadow(
         job.repeat = value & 15
     elif register < STRIDE:
         job.bounds[register - BOUND & 3] = value & streams.bound_mask
+        stream.bound_pcs[register - BOUND & 3] = pc
     elif register < INDEX_CONFIG:
         job.strides[register - STRIDE & 3] = value & word_mask
     elif register == INDEX_CONFIG:
@@ -222,7 +225,8 @@ def promote(hart: Hart, stream: Stream) -> None:
         stream.counters[dimension] = 0
     if stream.credits == stream.queue.depth:
         stream.writing = stream.job_writes
-    stream.launched += elements(job) * (1 if stream.job_writes else job.repeat + 1)
+    stream.job_uses = elements(job) * (1 if stream.job_writes else job.repeat + 1)
+    stream.launched += stream.job_uses
     observe(hart, agent_of(stream), What.STREAM_LAUNCH, job.pc, job.status, elements(job))
 
 

@@ -100,7 +100,7 @@ def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]
     subsystem = hart.subsystem = engine.arena.new(Subsystem)
     hart.decoupled, subsystem.has_sequencer = True, "xfrep" in extensions or "xfrep2" in extensions
     hart.rules.later_csrs = "xsnitch2" in extensions
-    hart.x[10] = hart.id  # as the boot ROM leaves it
+    hart.x[10], hart.preset = hart.id, 1 << 10  # as the boot ROM leaves it
     set_depth(subsystem.offloads, spec.core.offload_queue)
     set_depth(subsystem.ordering, spec.core.ordering_queue)
     set_depth(subsystem.sequencer.ring, spec.sequencer.instructions)

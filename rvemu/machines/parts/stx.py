@@ -32,7 +32,7 @@ def install(engine: "Engine") -> None:
         return
     for hart in engine.harts:
         hart.arrays = engine.arena.new(Arrays)
-        hart.x[10] = hart.id  # as the Snitch cluster's boot ROM leaves it
+        hart.x[10], hart.preset = hart.id, 1 << 10  # as the Snitch cluster's boot ROM leaves it
 
 
 def timed_loop(engine: "Engine") -> Callable[[int], None]:

@@ -1,0 +1,116 @@
+"""Reading a program's instructions, to point past the one that failed to the one to change."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from rvemu.engine.compressed import expand, is_compressed
+from rvemu.engine.insn import Kind
+from rvemu.engine.memory import holds, locate
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import peek, u32
+from rvemu.isa.define import Op
+from rvemu.isa.table import OPS
+from rvemu.machines.build import Engine
+from rvemu_asm.image import Image
+
+_NEARBY = 24  # instructions
+_MOST_SCANNED = 20_000
+
+
+class Instruction(NamedTuple):
+    pc: int
+    length: int
+    op: Op
+    fields: Mapping[str, int]
+
+    @property
+    def mnemonic(self) -> str:
+        return self.op.encoding.mnemonic
+
+    @property
+    def offset(self) -> int:
+        """Its immediate, whatever that is called."""
+        return next((v for name, v in self.fields.items() if name in _IMMEDIATES), 0)
+
+    @property
+    def target(self) -> int | None:
+        """Where it may branch or jump to, if it says."""
+        is_direct = self.op.kind is Kind.BRANCH or self.mnemonic == "jal"
+        return u32(self.pc + self.offset) if is_direct else None
+
+
+_IMMEDIATES = {
+    field.name
+    for op in OPS
+    if op.extension == "i"
+    for field in op.encoding.fields
+    if not field.name.startswith(("rd", "rs"))
+}
+
+
+@cache
+def _decoded(word: int, extensions: tuple[str, ...]) -> tuple[Op, dict[str, int]] | None:
+    for op in OPS:
+        if op.extension in extensions and op.encoding.matches(word):
+            return op, {field.name: field.extract(word) for field in op.encoding.fields}
+    return None
+
+
+class CodeView:
+    """The code as one hart sees it."""
+
+    def __init__(self, engine: Engine, image: Image, hart: Hart) -> None:
+        self._image, self._hart, self._extensions = image, hart, engine.extensions_of(hart)
+
+    def word_at(self, address: int, size: int = 4) -> int | None:
+        region, offset = locate(self._hart.cluster, address)
+        return peek(region.data, offset, size) if holds(region, offset, size) else None
+
+    def at(self, pc: int) -> Instruction | None:
+        word, length = self.word_at(pc) or 0, 4
+        if "c" in self._extensions and is_compressed(word):
+            word, length = expand(word & 0xFFFF), 2
+        known = _decoded(word, self._extensions)
+        return Instruction(pc, length, *known) if known else None
+
+    def onwards(self, pc: int, most: int) -> Iterator[Instruction]:
+        while most and (instruction := self.at(pc)):
+            yield instruction
+            pc, most = pc + instruction.length, most - 1
+
+    def everything(self) -> Iterator[Instruction]:
+        for segment in self._image.segments:
+            if segment.executable:
+                yield from self.onwards(segment.address, min(len(segment.data) // 2, _MOST_SCANNED))
+
+    def setter(self, pc: int, register: int) -> Instruction | None:
+        """The instruction shortly before `pc` that last wrote an integer register."""
+        if "c" in self._extensions or not register:  # such code cannot be read backwards
+            return None
+        for earlier in range(pc - 4, max(pc - 4 * _NEARBY, -1), -4):
+            instruction = self.at(earlier)
+            if not instruction or instruction.op.kind is Kind.JUMP:
+                return None
+            if instruction.fields.get("rd") == register:
+                return instruction
+        return None
+
+    def source_of(self, pc: int, operand: str = "rs1") -> int | None:
+        """The pc that computes one operand of the instruction at `pc`, if it is nearby."""
+        user = self.at(pc)
+        setter = self.setter(pc, user.fields.get(operand, 0)) if user else None
+        return setter.pc if setter else None
+
+    def constant(self, pc: int, register: int) -> int | None:
+        """A register's value at `pc`, if `li` or `la` has just made it."""
+        setter = self.setter(pc, register)
+        if not setter:
+            return None if register else 0
+        if setter.mnemonic in ("lui", "auipc"):
+            upper = (self.word_at(setter.pc) or 0) & ~0xFFF
+            return u32(upper + setter.pc * (setter.mnemonic == "auipc"))
+        if setter.mnemonic != "addi":
+            return None
+        base = self.constant(setter.pc, setter.fields["rs1"])
+        return None if base is None else u32(base + setter.offset)

@@ -1,0 +1,66 @@
+"""A message about one instruction, which may cite others."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from rvemu.analysis.places import Places
+from rvemu_asm.diagnostics import printable
+
+_MOST_RUNS = 6
+
+
+class Note(NamedTuple):
+    pc: int
+    label: str
+
+
+class Finding(NamedTuple):
+    """A mistake that a checked run has found."""
+
+    kind: str  # docs/checking.md lists them
+    severity: str  # "error" or "warning"
+    message: str
+    lines: tuple[tuple[str, int], ...]  # the files and lines that it names, its own first
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Report(NamedTuple):
+    pc: int
+    text: str
+    notes: Sequence[Note] = ()
+    details: Sequence[str] = ()
+    hints: Sequence[str] = ()
+
+    def render(self, places: Places, severity: str = "error") -> str:
+        lines = places.message(self.pc, severity, self.text).splitlines()
+        for pc, label in dict.fromkeys(self.notes):
+            line = places.image.line_at(pc)
+            code = _code(line.text) if line else ""
+            lines.append(f"  {places.line(pc)}: {label}" + f": {code}" * bool(code))
+            while line and (line := line.caller):
+                lines.append(f"      called from {line}" + f": {_code(line.text)}" * bool(line.text))
+        lines += [f"  {detail}" for detail in self.details]
+        lines += [f"  hint: {hint}" for hint in self.hints]
+        return "\n".join(map(printable, lines))
+
+
+def _code(text: str) -> str:
+    """A line without its comment and its padding."""
+    return " ".join((text.partition("#")[0].strip() or text).split())
+
+
+def name_harts(numbers: Iterable[int]) -> str:
+    """`hart 3`, or `harts 0-2, 5`."""
+    numbers = sorted(set(numbers))
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    text = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else f"{run[0]}" for run in runs[:_MOST_RUNS])
+    if rest := sum(map(len, runs[_MOST_RUNS:])):
+        text += f" and {rest} more"
+    return f"harts {text}" if numbers[1:] else f"hart {text}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,202 @@
+"""The checker of one machine: setting it up, and getting its findings."""
+
+import os
+import pickle
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from rvemu.analysis.findings import FATAL_WARNINGS, describe_findings
+from rvemu.analysis.hangs.scene import Scene
+from rvemu.analysis.places import Places
+from rvemu.analysis.reports import Finding
+from rvemu.api.observers import Observer
+from rvemu.engine.checks import host
+from rvemu.engine.checks.copies import COMPUTED, COPIED
+from rvemu.engine.checks.listener import HEARD
+from rvemu.engine.checks.order import KEY_SLOTS
+from rvemu.engine.checks.records import (
+    BYTES,
+    GRANULE,
+    MOST_ACTORS,
+    UNITS,
+    CheckedHart,
+    Checker,
+    Footprint,
+    KeyedClock,
+    Novices,
+    ShadowCell,
+    ShadowMemory,
+    Sighting,
+    actor_of,
+)
+from rvemu.engine.checks.sightings import INDEX_SLOTS, MOST_SIGHTINGS
+from rvemu.engine.checks.start import attach
+from rvemu.engine.functional import instructions_executed
+from rvemu.engine.halting import halt
+from rvemu.engine.memory import holds, locate
+from rvemu.engine.state import Region, Request, Stop
+from rvemu.engine.subset import u16, u32, u64
+from rvemu.engine.waits import Wait
+from rvemu.machines.build import Engine
+from rvemu_asm.errors import InputError
+from rvemu_asm.image import Image
+
+T = TypeVar("T")
+
+SPARE_FOOTPRINTS = 1 << 24
+_AFTERMATH = 1 << 22  # instructions that the other harts may run after the program has ended
+_AFTERMATH_SLICE = 1 << 12
+
+
+class Writer(NamedTuple):
+    hart: int
+    unit: int
+    pc: int
+
+
+class Checks(Observer):
+    kinds = frozenset()
+    heard = HEARD
+    fatal_warnings = FATAL_WARNINGS
+
+    def __init__(self) -> None:
+        self.code: list[range] = []  # the executable sections of the program that is to be loaded
+
+    def start(self, engine: Engine, image: Image) -> None:
+        if len(engine.harts) * UNITS > MOST_ACTORS:
+            raise InputError(f"a machine of over {MOST_ACTORS // UNITS} harts cannot be checked")
+        self._engine = engine
+        self._final: tuple[Finding, ...] | None = None
+        try:
+            self.checker = _new_checker(engine)
+        except OSError as error:
+            raise InputError(f"the host cannot map the checker's memory: {error.strerror}") from None
+        self._mark_program(image)
+
+    def _mark_program(self, image: Image) -> None:
+        """A loader clears .bss in main memory, but nothing clears a scratchpad beside it."""
+        engine, checker = self._engine, self.checker
+        for segment in image.segments:
+            size = segment.size if segment.load_address == segment.address else len(segment.data)
+            for region, offset in self._copies_of(segment.load_address, size):
+                is_cleared = region.number == engine.system.main.number or not engine.spec.main_memory
+                host.mark_loaded(checker, region.number, offset, size if is_cleared else len(segment.data))
+        for section in self.code:
+            for region, offset in self._copies_of(section.start, len(section)):
+                host.mark_code(checker, region.number, offset, len(section))
+        for name in ("tohost", "fromhost"):
+            symbol = image.symbols.get(name)
+            for region, offset in self._copies_of(symbol.address, 4) if symbol else ():
+                host.mark_signal(engine.harts[0], region.number, offset)
+
+    def _copies_of(self, address: int, size: int) -> list[tuple[Region, int]]:
+        """Every scratchpad is loaded with what the first is."""
+        clusters = self._engine.clusters
+        region, offset = locate(clusters[0], address)
+        if not size or not holds(region, offset, size):
+            return []
+        if region.number != clusters[0].scratchpad.number:
+            return [(region, offset)]
+        return [(cluster.scratchpad, offset) for cluster in clusters]
+
+    def pause(self) -> None:
+        self.checker.has_run = True
+
+    def findings(self, places: Places) -> tuple[Finding, ...]:
+        engine = self._engine
+
+        def so_far(ended: bool) -> tuple[Finding, ...]:
+            return describe_findings(Scene(engine, places), self.checker, ended)
+
+        if engine.system.stop != Stop.EXIT:
+            return so_far(False)
+        if self._final is None and len(engine.harts) > max(engine.system.halted, 1):
+            self._final = _in_a_copy(lambda: so_far(_run_on(engine)))
+        return so_far(not engine.timed) if self._final is None else self._final
+
+    def writers(self, address: int, cluster: int) -> tuple[Writer | None, Writer | None]:
+        """Who last wrote a byte and, if that was a copy, who computed its value."""
+        engine = self._engine
+        region, offset = locate(engine.clusters[cluster], address)
+        last = engine.arena.new(Footprint)
+        origin = host.find_writer(self.checker, region.number, offset, last)
+        if not last.stamp & BYTES:
+            return None, None
+        writer = Writer(*divmod(actor_of(last.stamp), UNITS), last.pc & ~COPIED)
+        if not last.pc & COPIED or not origin:
+            return writer, None
+        return writer, Writer(*divmod((origin & ~COMPUTED) >> 32, UNITS), u32(origin))
+
+
+def _new_checker(engine: Engine) -> Checker:
+    arena, harts = engine.arena, len(engine.harts)
+    checker = arena.new(Checker)
+    checker.shadows = arena.span(ShadowMemory, len(engine.regions) + 1)
+    granules = sum(len(region.data) // GRANULE for region in engine.regions)
+    cells, states = arena.span(ShadowCell, granules), arena.span(u16, granules)
+    origins, first = arena.span(u64, 2 * granules), 0
+    for region in engine.regions:
+        shadow, last = checker.shadows[region.number], first + len(region.data) // GRANULE
+        shadow.number, shadow.base, shadow.size = region.number, region.base, len(region.data)
+        shadow.cells, shadow.states = cells[first:last], states[first:last]
+        shadow.origins, first = origins[2 * first : 2 * last], last
+    checker.spare = arena.span(Footprint, SPARE_FOOTPRINTS)
+    checker.cluster_actors = len(engine.roles) * UNITS
+    width = checker.cluster_actors if engine.system.has_exchange else harts * UNITS
+    checker.clock_width, checker.keys = width, arena.span(KeyedClock, KEY_SLOTS)
+    checker.key_ticks = arena.span(u64, KEY_SLOTS * width)
+    checker.sightings = arena.span(Sighting, MOST_SIGHTINGS + 1)
+    checker.sighting_index = arena.span(u16, INDEX_SLOTS)
+    roles, kinds = list(engine.spec.cores), arena.span(u32, len(engine.roles))
+    for place, role in enumerate(engine.roles):
+        kinds[place] = roles.index(role)
+    watches, ticks = arena.span(CheckedHart, harts), arena.span(u64, harts * width)
+    attach(engine.system, checker, watches, ticks, arena.span(Novices, len(roles)), kinds)
+    return checker
+
+
+def _run_on(engine: Engine) -> bool:
+    """Let the harts that the program's end cut short go on. Say whether they all came to rest.
+
+    Otherwise a hart that forgot to wait for the others could end the run before they raced with it.
+    """
+    system = engine.system
+
+    def serve(request: int) -> None:
+        hart = engine.harts[system.caller]
+        if request != Request.EVENTS and hart.sleep == Wait.NOTHING:
+            halt(hart)
+
+    system.host, system.stop = engine.arena.host_function(serve), Stop.NONE
+    serve(Request.TOHOST)
+    last = instructions_executed(system) + _AFTERMATH
+    for _ in range(_AFTERMATH // _AFTERMATH_SLICE):
+        if system.stop != Stop.NONE or instructions_executed(system) > last:
+            break
+        (engine.run_ahead or engine.advance)(_AFTERMATH_SLICE)
+    return system.stop in (Stop.HANG, Stop.EXIT)
+
+
+def _in_a_copy(work: Callable[[], T]) -> T | None:
+    """Do something in a copy of this process, so that the machine stays as it is. None if it fails."""
+    reader, writer = os.pipe()
+    with open(reader, "rb") as answer:
+        try:
+            with warnings.catch_warnings():  # about threads, whose locks the copy does not touch
+                warnings.simplefilter("ignore", DeprecationWarning)
+                child = os.fork()
+            if child == 0:
+                try:
+                    with open(writer, "wb") as pipe:
+                        pickle.dump(work(), pipe)
+                finally:
+                    os._exit(0)
+        except OSError:
+            return None
+        finally:
+            os.close(writer)
+        data = answer.read()
+    os.waitpid(child, 0)
+    found: T | None = pickle.loads(data) if data else None
+    return found

@@ -1,0 +1,212 @@
+"""Reads and writes of memory: races, bytes that nothing wrote, stores into code, and signals.
+
+A signal is a word that harts synchronise by: one that an atomic or a semaphore has touched. From
+then on a write of it is a release and a read an acquire, as in RISC-V's own locks.
+"""
+
+from typing import Final
+
+from rvemu.engine.checks import order
+from rvemu.engine.checks.footprints import (
+    add_read,
+    add_write,
+    forget_bytes,
+    hold_against_writes,
+    last_write,
+)
+from rvemu.engine.checks.records import (
+    BYTES,
+    CODE_AT,
+    GRANULE,
+    SIGNAL_AT,
+    ShadowMemory,
+    actor_of,
+    now,
+    unit_of,
+)
+from rvemu.engine.checks.sightings import report, sighting
+from rvemu.engine.checks.verdicts import is_backend
+from rvemu.engine.events import Agent
+from rvemu.engine.memory import holds, locate
+from rvemu.engine.problems import problem
+from rvemu.engine.state import Hart, Region
+from rvemu.engine.subset import cold, inline, likely, lowest_bit, outline, u8, u16, u32, u64
+from rvemu.engine.waits import Wait
+
+WORD: Final = 4
+CODE: Final = 15 << CODE_AT
+SIGNALS: Final = 3 << SIGNAL_AT
+
+UNWRITTEN = problem("unwritten")  # its number is the address
+STORE_INTO_CODE = problem(
+    "this writes {0:address}, which is code\n"
+    "is a pointer or an index wrong, or does data lie in .text? It belongs in .data or .bss"
+)
+
+
+@inline
+def shadow_of(hart: Hart, region: Region) -> ShadowMemory:
+    return hart.check.checker.shadows[region.number]
+
+
+@inline
+def mask_at(offset: u64, size: u8) -> u8:
+    return ((1 << (size & 15)) - 1) << offset % GRANULE & BYTES
+
+
+# Within one granule. The stamp has the mask of bytes in it.
+
+
+@inline
+def read_granule(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    state = shadow.states[granule]
+    if likely(state & (stamp & BYTES) != 0 and state & SIGNALS == 0):
+        add_read(hart, shadow, granule, stamp, pc)
+    else:
+        _read_unusual(hart, shadow, granule, stamp, pc)
+
+
+@inline
+def write_granule(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    state = shadow.states[granule]
+    shadow.states[granule] = state | stamp & BYTES
+    if likely(state <= BYTES) or not _write_unusual(hart, shadow, granule, stamp, pc):
+        add_write(hart, shadow, granule, stamp, pc)
+
+
+@outline
+def _read_unusual(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    """A read that takes in some written byte is let pass: copies and vectors take padding along."""
+    state, offset = shadow.states[granule], u64(granule * GRANULE + lowest_bit(stamp & BYTES))
+    if _is_signal(state, stamp):
+        order.acquire(hart, _key(shadow, offset))
+        return
+    add_read(hart, shadow, granule, stamp, pc)
+    if state & stamp & BYTES == 0:
+        note_unwritten(hart, shadow, offset, stamp, pc)
+
+
+@cold
+def note_unwritten(hart: Hart, shadow: ShadowMemory, offset: u64, stamp: u64, pc: u32) -> None:
+    checker = hart.check.checker
+    copy = last_write(checker, shadow, offset)
+    found = sighting(checker, UNWRITTEN, pc, copy.pc)
+    if found.times == 1:
+        found.actor, found.other_actor = actor_of(stamp), actor_of(copy.stamp)
+        found.region, found.numbers[0] = shadow.number, shadow.base + offset
+
+
+@cold
+def _write_unusual(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> bool:
+    """Say whether that dealt with it."""
+    state, offset = shadow.states[granule], u64(granule * GRANULE + lowest_bit(stamp & BYTES))
+    for half in range(4):
+        if state >> CODE_AT + half & 1 and stamp >> 2 * half & 3:
+            report(hart, pc, STORE_INTO_CODE, u64(shadow.base + offset))
+            break
+    if _is_signal(state, stamp):
+        order.release(hart, _key(shadow, offset), unit_of(stamp))
+        return True
+    shadow.states[granule] = state & ~(_words(stamp) << SIGNAL_AT)  # it is data again
+    return False
+
+
+@inline
+def _words(stamp: u64) -> u8:
+    return int(stamp & 0x0F != 0) | int(stamp & 0xF0 != 0) << 1
+
+
+@inline
+def _is_signal(state: u16, stamp: u64) -> bool:
+    words = _words(stamp)
+    return words != 3 and state >> SIGNAL_AT & words != 0 and not is_backend(unit_of(stamp))
+
+
+# Of any size. These stamps have no mask.
+
+
+def read_range(hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32) -> None:
+    at: u64 = offset
+    while at < offset + size:
+        count = u8(min(GRANULE - at % GRANULE, offset + size - at))
+        read_granule(hart, shadow, at // GRANULE, stamp | mask_at(at, count), pc)
+        at = u64(at + count)
+
+
+def write_range(
+    hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32
+) -> None:
+    at: u64 = offset
+    while at < offset + size:
+        count = u8(min(GRANULE - at % GRANULE, offset + size - at))
+        write_granule(hart, shadow, at // GRANULE, stamp | mask_at(at, count), pc)
+        at = u64(at + count)
+
+
+def access(hart: Hart, stamp: u64, pc: u32, address: u64, size: u64, writes: bool) -> None:
+    """By address. A store to a device may raise an interrupt, and so is a release."""
+    region, offset = locate(hart.cluster, address)
+    if not holds(region, offset, size):
+        if writes:
+            order.release(hart, interrupt_key())
+    elif writes:
+        write_range(hart, shadow_of(hart, region), offset, size, stamp, pc)
+    else:
+        read_range(hart, shadow_of(hart, region), offset, size, stamp, pc)
+
+
+def read(hart: Hart, pc: u32, address: u64, size: u64) -> None:
+    """The core reads so many bytes, and has them before it goes on."""
+    access(hart, now(hart.check, Agent.CORE), pc, address, size, False)
+
+
+def write(hart: Hart, pc: u32, address: u64, size: u64) -> None:
+    access(hart, now(hart.check, Agent.CORE), pc, address, size, True)
+
+
+# Signals
+
+
+@inline
+def interrupt_key() -> u64:
+    return order.key_of(Wait.INTERRUPT, 0, 0)
+
+
+@inline
+def _key(shadow: ShadowMemory, offset: u64) -> u64:
+    return order.key_of(Wait.POLLING, shadow.number, u32(offset // WORD))
+
+
+def signal(hart: Hart, unit: u8, pc: u32, region: Region, offset: u64) -> None:
+    """Update a word atomically, after all that the core and `unit` have done."""
+    shadow, granule = shadow_of(hart, region), offset // GRANULE
+    stamp = now(hart.check, unit) | mask_at(offset, WORD)
+    if not _is_signal(shadow.states[granule], stamp):
+        hold_against_writes(hart, shadow, granule, stamp, pc)
+        if shadow.states[granule] & stamp & BYTES == 0:
+            note_unwritten(hart, shadow, offset, stamp, pc)
+        make_signal(hart, shadow, offset)
+    order.release(hart, _key(shadow, offset), unit)
+
+
+def await_signal(hart: Hart, region: Region, offset: u64) -> None:
+    """The hart has read a word in order to synchronise. A plain store may have set it."""
+    shadow, watch = shadow_of(hart, region), hart.check
+    stamp = now(watch, Agent.CORE) | mask_at(offset, WORD)
+    if not _is_signal(shadow.states[offset // GRANULE], stamp):
+        setter = last_write(watch.checker, shadow, offset).stamp
+        if not order.precedes(watch, setter, stamp):
+            order.catch_up(hart, order.hart_of(hart.system, setter))
+        make_signal(hart, shadow, offset)
+    order.acquire(hart, _key(shadow, offset))
+
+
+def make_signal(hart: Hart, shadow: ShadowMemory, offset: u64) -> None:
+    mask, granule = mask_at(offset, WORD), offset // GRANULE
+    shadow.states[granule] |= _words(mask) << SIGNAL_AT | mask
+    forget_bytes(hart.check.checker, shadow.cells[granule], mask)
+
+
+@inline
+def is_signal_at(shadow: ShadowMemory, offset: u64) -> bool:
+    return shadow.states[offset // GRANULE] >> SIGNAL_AT + offset % GRANULE // WORD & 1 != 0

@@ -1,0 +1,196 @@
+"""One granule's lists of accesses: holding a new access against them, and adding it."""
+
+from typing import Final
+
+from rvemu.engine.checks.order import hart_of, next_release, precedes
+from rvemu.engine.checks.records import (
+    BYTES,
+    GRANULE,
+    Checker,
+    Footprint,
+    ShadowCell,
+    ShadowMemory,
+    Verdict,
+    actor_of,
+    tick_of,
+)
+from rvemu.engine.checks.sightings import sighting
+from rvemu.engine.checks.verdicts import judge
+from rvemu.engine.problems import problem
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import inline, lowest_bit, outline, u32, u64, unlikely
+
+MOST_READERS: Final = 64  # of one granule; beyond that, the oldest is forgotten
+
+# Their numbers: the address; whether the later access writes; whether the earlier one does; the
+# pc at which the earlier one's hart next released anything. analysis/findings.py has their words.
+UNAWAITED = problem("unawaited")
+RACE = problem("race")
+UNFENCED = problem("unfenced")
+
+
+@inline
+def add_read(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    cell = shadow.cells[granule]
+    if unlikely(cell.write.next != 0 or not precedes(hart.check, cell.write.stamp, stamp)):
+        _hold_against(hart, shadow, granule, cell.write, True, stamp, pc, False)
+    old = cell.read.stamp
+    if old & ~stamp & BYTES == 0 and precedes(hart.check, old, stamp):
+        cell.read.stamp, cell.read.pc = stamp, pc
+    else:
+        _add_reader(hart, cell, stamp, pc)
+
+
+@inline
+def add_write(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    cell, watch = shadow.cells[granule], hart.check
+    wrote, read = cell.write.stamp, cell.read.stamp
+    covers_all = cell.write.next | cell.read.next | (wrote | read) & ~stamp & BYTES == 0
+    if covers_all and precedes(watch, wrote, stamp) and precedes(watch, read, stamp):
+        cell.write.stamp, cell.write.pc, cell.read.stamp = stamp, pc, 0
+    else:
+        _add_writer(hart, shadow, granule, stamp, pc)
+
+
+@outline
+def _add_writer(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    cell, checker = shadow.cells[granule], hart.check.checker
+    _hold_against(hart, shadow, granule, cell.write, True, stamp, pc, True)
+    _hold_against(hart, shadow, granule, cell.read, False, stamp, pc, True)
+    _erase(checker, cell.read, stamp & BYTES)
+    _erase(checker, cell.write, stamp & BYTES)
+    _put_first(checker, cell.write, stamp, pc)
+
+
+@outline
+def _add_reader(hart: Hart, cell: ShadowCell, stamp: u64, pc: u32) -> None:
+    """A read makes redundant those of the same bytes that it follows."""
+    watch, head = hart.check, cell.read
+    checker = watch.checker
+    if precedes(watch, head.stamp, stamp):
+        head.stamp &= ~(stamp & BYTES)
+        if head.stamp & BYTES == 0 or _is_alike(head, stamp, pc):
+            head.stamp, head.pc = stamp | head.stamp & BYTES, pc
+            return
+    before = head
+    count: u32 = 0
+    while before.next:
+        other = checker.spare[before.next]
+        if precedes(watch, other.stamp, stamp):
+            other.stamp &= ~(stamp & BYTES)
+        if other.stamp & BYTES == 0 or count == MOST_READERS:
+            checker.forgotten += int(other.stamp & BYTES != 0)
+            _unlink(checker, before)
+        else:
+            before, count = other, u32(count + 1)
+    _put_first(checker, head, stamp, pc)
+
+
+@inline
+def _is_alike(footprint: Footprint, stamp: u64, pc: u32) -> bool:
+    return footprint.stamp | BYTES == stamp | BYTES and footprint.pc == pc
+
+
+@outline
+def _hold_against(
+    hart: Hart,
+    shadow: ShadowMemory,
+    granule: u64,
+    head: Footprint,
+    wrote: bool,
+    stamp: u64,
+    pc: u32,
+    writes: bool,
+) -> None:
+    checker, other = hart.check.checker, head
+    while True:
+        shared = other.stamp & stamp & BYTES
+        if shared and not precedes(hart.check, other.stamp, stamp):
+            verdict = judge(hart, other.stamp, wrote, stamp)
+            if verdict != Verdict.ORDERED:
+                offset = u64(granule * GRANULE + lowest_bit(shared))
+                _note(hart, verdict, shadow, offset, other, wrote, stamp, pc, writes)
+        if other.next == 0:
+            return
+        other = checker.spare[other.next]
+
+
+def _note(
+    hart: Hart,
+    verdict: Verdict,
+    shadow: ShadowMemory,
+    offset: u64,
+    other: Footprint,
+    wrote: bool,
+    stamp: u64,
+    pc: u32,
+    writes: bool,
+) -> None:
+    code = RACE if verdict == Verdict.RACE else UNFENCED if verdict == Verdict.UNFENCED else UNAWAITED
+    found = sighting(hart.check.checker, code, pc, other.pc)
+    if found.times == 1:
+        found.actor, found.other_actor = actor_of(stamp), actor_of(other.stamp)
+        found.region, found.numbers[0] = shadow.number, shadow.base + offset
+        found.numbers[1], found.numbers[2] = int(writes), int(wrote)
+        found.numbers[3] = next_release(hart_of(hart.system, other.stamp), tick_of(other.stamp))
+
+
+def hold_against_writes(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+    """For an update that leaves no footprint of its own."""
+    _hold_against(hart, shadow, granule, shadow.cells[granule].write, True, stamp, pc, True)
+
+
+def forget_bytes(checker: Checker, cell: ShadowCell, mask: u32) -> None:
+    _erase(checker, cell.read, mask)
+    _erase(checker, cell.write, mask)
+
+
+@inline
+def _erase(checker: Checker, head: Footprint, mask: u32) -> None:
+    head.stamp = head.stamp & ~mask if head.stamp & ~mask & BYTES else 0
+    before = head
+    while before.next:
+        other = checker.spare[before.next]
+        other.stamp &= ~mask
+        if other.stamp & BYTES:
+            before = other
+        else:
+            _unlink(checker, before)
+
+
+@inline
+def _unlink(checker: Checker, before: Footprint) -> None:
+    number = before.next
+    before.next, checker.spare[number].next = checker.spare[number].next, checker.first_free
+    checker.first_free = number
+
+
+@inline
+def _put_first(checker: Checker, head: Footprint, stamp: u64, pc: u32) -> None:
+    if _is_alike(head, stamp, pc):
+        head.stamp |= stamp
+        return
+    if head.stamp & BYTES:
+        number: u32 = checker.first_free
+        if number:
+            checker.first_free = checker.spare[number].next
+        elif checker.spare_used + 1 < len(checker.spare):
+            checker.spare_used += 1
+            number = checker.spare_used
+        if number:
+            checker.spare[number] = head
+            head.next = number
+        else:
+            checker.forgotten += 1
+    head.stamp, head.pc = stamp, pc
+
+
+@inline
+def last_write(checker: Checker, shadow: ShadowMemory, offset: u64) -> Footprint:
+    """That of one byte. If no unit has written it, its stamp has no bytes."""
+    found = shadow.cells[offset // GRANULE].write
+    while found.stamp >> offset % GRANULE & 1 == 0:
+        if found.next == 0:
+            return checker.spare[0]
+        found = checker.spare[found.next]
+    return found

@@ -1,0 +1,93 @@
+"""The events that the checker hears, as they happen, and what each means to it."""
+
+from rvemu.engine.checks import dma, exchange, fpu, instructions, order, streams
+from rvemu.engine.checks.accesses import access, interrupt_key
+from rvemu.engine.checks.host import mark_given
+from rvemu.engine.checks.records import now
+from rvemu.engine.checks.verdicts import is_stream
+from rvemu.engine.events import Agent, What
+from rvemu.engine.insn import Unit
+from rvemu.engine.snitch.subsystem import head, is_offloaded
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import inline, u8, u32, u64
+from rvemu.engine.waits import Wait
+
+HEARD = frozenset(
+    {
+        What.ISSUE,
+        What.OFFLOAD,
+        What.LOAD,
+        What.STORE,
+        What.ATOMIC,
+        What.TRAP,
+        What.HOST_WRITE,
+        What.BARRIER_ARRIVAL,
+        What.BARRIER_RELEASE,
+        What.STREAM_LAUNCH,
+        What.STREAM_STATUS,
+        What.TRANSFER_START,
+        What.TRANSFER_STATUS,
+        What.EXCHANGE,
+        What.LOCAL_COPY,
+    }
+)
+
+
+def hear(hart: Hart, agent: u8, what: u8, pc: u32, a: u64, b: u64, c: u64) -> None:
+    match what:
+        case What.ISSUE:
+            _issue(hart, agent, pc)
+        case What.OFFLOAD:
+            instructions.before_offload(hart, hart.cursor)
+        case What.LOAD | What.STORE:
+            _access(hart, agent, pc, a, u8(c), what == What.STORE)
+        case What.ATOMIC:
+            instructions.after_atomic(hart, a)
+        case What.TRAP:
+            if a >> 31:
+                order.acquire(hart, interrupt_key())
+        case What.HOST_WRITE:
+            mark_given(hart.check.checker, u32(a), b, c)
+        case What.BARRIER_ARRIVAL:
+            order.release(hart, order.key_of(Wait.BARRIER, hart.cluster.index, 0))
+        case What.BARRIER_RELEASE:
+            order.acquire(hart, order.key_of(Wait.BARRIER, hart.cluster.index, 0))
+        case What.STREAM_LAUNCH:
+            streams.start_job(hart, u32(agent - Agent.STREAM_0))
+        case What.STREAM_STATUS:
+            streams.read_status(hart, u32(a), b)
+        case What.TRANSFER_START:
+            dma.start_transfer(hart, pc, a)
+        case What.TRANSFER_STATUS:
+            dma.read_status(hart, a, b, c)
+        case What.EXCHANGE:
+            exchange.exchange_puts(hart.system)
+        case What.LOCAL_COPY:
+            exchange.copy_locally(hart, pc, a, b, c)
+
+
+@inline
+def _issue(hart: Hart, agent: u8, pc: u32) -> None:
+    insn = hart.cursor
+    if not hart.decoupled or (agent == Agent.CORE and insn.pc == pc and not is_offloaded(insn)):
+        instructions.before_instruction(hart, insn)
+    elif agent == Agent.FPU:
+        fpu.before_issue(hart)
+    elif head(hart.subsystem).insn.unit == Unit.STREAM_CONFIG:
+        streams.after_configuration(hart, head(hart.subsystem))
+    elif head(hart.subsystem).insn.unit == Unit.SEQUENCER:
+        fpu.after_loop(hart, head(hart.subsystem))
+
+
+@inline
+def _access(hart: Hart, agent: u8, pc: u32, address: u64, size: u8, writes: bool) -> None:
+    if hart.decoupled and is_stream(agent):
+        number, offset = u32(agent - Agent.STREAM_0), u64(address - hart.cluster.scratchpad.base)
+        if writes:
+            streams.store_bytes(hart, number, pc, offset, size)
+        else:
+            streams.fetch_word(hart, number, pc, offset)
+    elif not hart.decoupled:
+        access(hart, now(hart.check, Agent.CORE), pc, address, size, writes)
+    elif not writes and hart.timed and agent == Agent.CORE:
+        instructions.after_load(hart, address)

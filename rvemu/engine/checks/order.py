@@ -1,0 +1,168 @@
+"""Happens-before: what each hart knows to be over, and how that knowledge is passed on."""
+
+from typing import Final
+
+from rvemu.engine.checks.records import (
+    ACTOR_BITS,
+    RECENT_RELEASES,
+    UNITS,
+    CheckedHart,
+    Checker,
+    VectorClock,
+    actor_of,
+    now,
+    tick_of,
+)
+from rvemu.engine.events import Agent
+from rvemu.engine.state import Hart, System
+from rvemu.engine.subset import inline, u8, u32, u64
+
+KEY_SLOTS: Final = 1 << 15
+_PROBES: Final = 16
+
+
+@inline
+def key_of(kind: u8, owner: u32, number: u32) -> u64:
+    """A name for something that harts synchronise by. Its kind is a Wait, other than NOTHING."""
+    return kind << 56 | (owner & 0xFFFFFF) << 32 | number
+
+
+@inline
+def known_tick(watch: CheckedHart, actor: u32) -> u64:
+    place, ticks = u32(actor - watch.first_actor), watch.clock.ticks
+    return ticks[place] if place < len(ticks) else 0
+
+
+@inline
+def precedes(watch: CheckedHart, earlier: u64, stamp: u64) -> bool:
+    """Whether the access stamped `earlier` is known to be over, or is the same unit's."""
+    if (earlier ^ stamp) & ACTOR_BITS == 0 or tick_of(earlier) <= watch.checker.settled:
+        return True
+    return tick_of(earlier) <= known_tick(watch, actor_of(earlier))
+
+
+@inline
+def learn(hart: Hart, unit: u8, tick: u64) -> None:
+    """The hart has waited for one of its own units, up to what that was given at `tick`."""
+    watch = hart.check
+    place = u32(watch.actor + unit - watch.first_actor)
+    watch.clock.ticks[place] = max(watch.clock.ticks[place], tick)
+
+
+def await_unit(hart: Hart, unit: u8) -> None:
+    """The hart has waited for all that it has given this unit."""
+    learn(hart, unit, hart.check.tick)
+    hart.check.tick += 1
+
+
+def hand_over(hart: Hart, unit: u8) -> u64:
+    """Give a unit some work that follows all that the core has done. This is that work's stamp."""
+    stamp = now(hart.check, unit)
+    await_unit(hart, Agent.CORE)
+    return stamp
+
+
+def release(hart: Hart, key: u64, unit: u8 = Agent.CORE) -> None:
+    """Whoever acquires `key` later knows what the hart does, and that `unit` is done so far."""
+    watch = hart.check
+    tick, clock = watch.tick, _clock_for(hart, key)
+    latest = watch.releases % RECENT_RELEASES
+    watch.release_ticks[latest], watch.release_pcs[latest] = tick, hart.pc
+    watch.releases += 1
+    await_unit(hart, Agent.CORE)
+    _join(watch.checker, clock, watch.clock)
+    place = u32(watch.actor + unit - watch.first_actor)
+    if clock.ticks[place] < tick:
+        clock.ticks[place] = tick
+        if clock.home != watch.clock.home:
+            clock.abroad = _new_version(watch.checker)
+
+
+def next_release(hart: Hart, tick: u64) -> u32:
+    """The pc of the hart's first release from `tick` on; 0 if there is none, or it is long ago."""
+    watch = hart.check
+    pc: u32 = 0
+    for age in range(RECENT_RELEASES):
+        place = u32(watch.releases - 1 - age) % RECENT_RELEASES
+        if watch.release_ticks[place] < tick:
+            return pc
+        pc = watch.release_pcs[place]
+    return 0
+
+
+def acquire(hart: Hart, key: u64) -> None:
+    _join(hart.check.checker, hart.check.clock, _clock_for(hart, key))
+
+
+def catch_up(hart: Hart, other: Hart) -> None:
+    """Know all that another hart does, for a release that was not recognised in time."""
+    await_unit(other, Agent.CORE)
+    _join(hart.check.checker, hart.check.clock, other.check.clock)
+
+
+def settle(system: System) -> None:
+    """A global sync: all that has happened anywhere is over."""
+    checker = system.harts[0].check.checker
+    for hart in system.harts:
+        checker.settled = max(checker.settled, hart.check.tick)
+    for each in system.harts:
+        each.check.tick = checker.settled + 1
+
+
+def _clock_for(hart: Hart, key: u64) -> VectorClock:
+    """When the table is crowded keys share a clock, which can hide a race but not invent one."""
+    checker = hart.check.checker
+    start = u64(key * 0x9E3779B97F4A7C15) >> 40
+    for probe in range(_PROBES):
+        entry = checker.keys[(start + probe) % KEY_SLOTS]
+        if entry.key == 0:
+            first, width = checker.keys_used * checker.clock_width, checker.clock_width
+            entry.key, entry.clock.home = key, hart.cluster.index
+            entry.clock.ticks = checker.key_ticks[first : u64(first + width)]
+            checker.keys_used += 1
+        if entry.key == key:
+            return entry.clock
+    checker.forgotten += 1
+    return checker.keys[start % KEY_SLOTS].clock
+
+
+def _new_version(checker: Checker) -> u64:
+    checker.versions += 1
+    return checker.versions
+
+
+def _join(checker: Checker, clock: VectorClock, source: VectorClock) -> None:
+    size, width = checker.cluster_actors, checker.clock_width
+    neighbours = clock.home == source.home
+    if width == size:
+        _take_later(clock, source, 0, size if neighbours else 0)
+        return
+    start = u32(clock.home * size)
+    _take_later(clock, source, start, u32(start + size))
+    if neighbours and (source.abroad == 0 or source.abroad == clock.abroad):
+        return
+    gained_below, ahead_below = _take_later(clock, source, 0, start)
+    gained_above, ahead_above = _take_later(clock, source, u32(start + size), width)
+    if neighbours and not (ahead_below or ahead_above):
+        clock.abroad = source.abroad
+    elif gained_below or gained_above:
+        clock.abroad = _new_version(checker)
+
+
+@inline
+def _take_later(clock: VectorClock, source: VectorClock, start: u32, end: u32) -> tuple[bool, bool]:
+    """Say whether the clock gained anything, and whether it was ahead anywhere."""
+    ours, theirs = clock.ticks, source.ticks
+    gained: u64 = 0
+    ahead: u64 = 0
+    for place in range(start, end):
+        later = max(ours[place], theirs[place])
+        gained |= later ^ ours[place]
+        ahead |= later ^ theirs[place]
+        ours[place] = later
+    return gained != 0, ahead != 0
+
+
+@inline
+def hart_of(system: System, stamp: u64) -> Hart:
+    return system.harts[actor_of(stamp) // UNITS]
