@@ -47,7 +47,7 @@ HOW_TO_WAIT = {
     Agent.FPU: "the core runs ahead of its FPU; wait for it with `fmv.x.w t0, f31` and `mv t0, t0`",
     Agent.DMA: "a transfer is over only once `dmstati` has shown its id completed, or `busy` clear",
 }
-_WAIT_TO_WRITE = "a write stream has reached memory only once bit 31 of its status has been seen set"
+_WAIT_TO_WRITE = "a write stream has reached memory only once bit 31 of its status was seen set"
 _CONFLICTS = (footprints.RACE, footprints.UNAWAITED, footprints.UNFENCED)
 _MOST_LINES_ALIKE = 6
 
@@ -154,7 +154,9 @@ def _party(scene: Scene, actor: int, pc: int, writes: int = 0) -> _Party:
 
 def _owner(scene: Scene, region: int) -> int | None:
     """The cluster whose scratchpad a region is."""
-    owners = scene.once("owners", lambda: {c.scratchpad.number: c.index for c in scene.engine.clusters})
+    owners = scene.once(
+        "owners", lambda: {c.scratchpad.number: c.index for c in scene.engine.clusters}
+    )
     return owners.get(region)
 
 
@@ -244,8 +246,12 @@ def _not_waited_for(
     scene: Scene, cell: str, later: _Party, earlier: _Party, release: int
 ) -> Report:
     noun = f"FP {earlier.noun}" if earlier.unit == Agent.FPU else earlier.noun
-    what = f"{'' if is_stream(earlier.unit) else 'the '}{noun} {earlier.place(scene)}"
-    notes, hints = [Note(earlier.pc, f"the {noun.split()[0] if is_stream(earlier.unit) else noun}")], [earlier.how_to_wait]
+    noun = noun if is_stream(earlier.unit) else f"the {noun}"
+    what = f"{noun} {earlier.place(scene)}"
+    notes, hints = (
+        [Note(earlier.pc, "its launch" if is_stream(earlier.unit) else noun)],
+        [earlier.how_to_wait],
+    )
     if later.hart.id == earlier.hart.id:
         text = f"{later.name} {later.verb} {cell} before it has waited for {what}, which "
         return Report(later.pc, f"{text}{earlier.verb} it", notes, hints=hints)

@@ -41,7 +41,9 @@ class Report(NamedTuple):
             code = _code(line.text) if line else ""
             lines.append(f"  {places.line(pc)}: {label}" + f": {code}" * bool(code))
             while line and (line := line.caller):
-                lines.append(f"      called from {line}" + f": {_code(line.text)}" * bool(line.text))
+                lines.append(
+                    f"      called from {line}" + f": {_code(line.text)}" * bool(line.text)
+                )
         lines += [f"  {detail}" for detail in self.details]
         lines += [f"  hint: {hint}" for hint in self.hints]
         return "\n".join(map(printable, lines))

@@ -71,7 +71,9 @@ class Checks(Observer):
         try:
             self.checker = _new_checker(engine)
         except OSError as error:
-            raise InputError(f"the host cannot map the checker's memory: {error.strerror}") from None
+            raise InputError(
+                f"the host cannot map the checker's memory: {error.strerror}"
+            ) from None
         self._mark_program(image)
 
     def _mark_program(self, image: Image) -> None:
@@ -80,8 +82,12 @@ class Checks(Observer):
         for segment in image.segments:
             size = segment.size if segment.load_address == segment.address else len(segment.data)
             for region, offset in self._copies_of(segment.load_address, size):
-                is_cleared = region.number == engine.system.main.number or not engine.spec.main_memory
-                host.mark_loaded(checker, region.number, offset, size if is_cleared else len(segment.data))
+                is_cleared = (
+                    region.number == engine.system.main.number or not engine.spec.main_memory
+                )
+                host.mark_loaded(
+                    checker, region.number, offset, size if is_cleared else len(segment.data)
+                )
         for section in self.code:
             for region, offset in self._copies_of(section.start, len(section)):
                 host.mark_code(checker, region.number, offset, len(section))
@@ -179,7 +185,7 @@ def _run_on(engine: Engine) -> bool:
 
 
 def _in_a_copy(work: Callable[[], T]) -> T | None:
-    """Do something in a copy of this process, so that the machine stays as it is. None if it fails."""
+    """Do something in a copy of this process, which leaves the machine alone; None on failure."""
     reader, writer = os.pipe()
     with open(reader, "rb") as answer:
         try:

@@ -256,9 +256,9 @@ class Machine:
     def _ending(self) -> Result:
         engine, result = self._engine, self._result()
         if engine.system.stop == Stop.FAULT:
-            message = describe_problem(engine, self._image, engine.system.fault)
+            message = describe_problem(engine, self._places, engine.system.fault)
             cause = self._call_outs.error if self._call_outs else None
-            raise GuestFault(message, result) from cause
+            raise self._failure(GuestFault, result, message) from cause
         if engine.system.stop == Stop.HANG:
             from rvemu.analysis.hangs import describe_hang
 

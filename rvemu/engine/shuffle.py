@@ -21,7 +21,7 @@ def budget(hart: Hart, most: u32) -> u32:
 
 
 def _short_turn(hart: Hart, most: u32) -> u32:
-    """The look at whether a hart is polling needs a whole turn, so it is taken only now and then."""
+    """The look at whether a hart is polling needs a whole turn, so it is taken less often."""
     number, spin = _draw(hart.system), hart.spin
     spin.suspect = spin.suspect and number >> 29 == 0
     if spin.suspect or spin.polling:

@@ -84,7 +84,9 @@ def _polled_memory(
     return Standing(read.pc, awaited, f"it holds {value}, and {others}", (), notes, hints)
 
 
-def _goal(hart: Hart, read: Instruction, loop: Sequence[Instruction]) -> tuple[str, int, str] | None:
+def _goal(
+    hart: Hart, read: Instruction, loop: Sequence[Instruction]
+) -> tuple[str, int, str] | None:
     """If the loop closes on a comparison with what it read: in words, and the other operand."""
     branch, polled = loop[-1], read.fields.get("rd")
     if branch.op.kind is not Kind.BRANCH or sum(i.fields.get("rd") == polled for i in loop) != 1:

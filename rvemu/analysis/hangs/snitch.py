@@ -73,7 +73,9 @@ def job_notes(scene: Scene, hart: Hart, stream: Stream) -> Iterator[Note]:
     for dimension in range(dimensions):
         name = f"bound {dimension}" if dimensions > 1 else "the bound"
         if pc := stream.bound_pcs[dimension]:
-            yield from _set_here(scene, hart, pc, f"{name} of stream {stream.number}", job.bounds[dimension])
+            yield from _set_here(
+                scene, hart, pc, f"{name} of stream {stream.number}", job.bounds[dimension]
+            )
         else:
             yield Note(job.pc, f"{name} was never set, so it is 0 at the launch")
 
@@ -255,7 +257,8 @@ def unfinished(scene: Scene, hart: Hart) -> Iterator[tuple[int, str, list[Note],
             text = f"stream {stream.number} is given {results} too many, never stored; {launched}"
             yield stream.active.pc, text, notes, [_ONE_LESS]
         elif stream.running or stream.queue.count:
-            text = f"stream {stream.number} is left unfinished; {launched}, of which {_progress(stream)}"
+            text = f"stream {stream.number} is left unfinished; {launched}, of which "
+            text += _progress(stream)
             hint = "what is left would go to the next loop that uses the stream"
             yield stream.active.pc, text, notes, [hint, _ONE_LESS]
 

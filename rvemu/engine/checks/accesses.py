@@ -125,7 +125,9 @@ def _is_signal(state: u16, stamp: u64) -> bool:
 # Of any size. These stamps have no mask.
 
 
-def read_range(hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32) -> None:
+def read_range(
+    hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32
+) -> None:
     at: u64 = offset
     while at < offset + size:
         count = u8(min(GRANULE - at % GRANULE, offset + size - at))

@@ -126,7 +126,9 @@ def _note(
     pc: u32,
     writes: bool,
 ) -> None:
-    code = RACE if verdict == Verdict.RACE else UNFENCED if verdict == Verdict.UNFENCED else UNAWAITED
+    code = (
+        RACE if verdict == Verdict.RACE else UNFENCED if verdict == Verdict.UNFENCED else UNAWAITED
+    )
     found = sighting(hart.check.checker, code, pc, other.pc)
     if found.times == 1:
         found.actor, found.other_actor = actor_of(stamp), actor_of(other.stamp)
@@ -135,7 +137,9 @@ def _note(
         found.numbers[3] = next_release(hart_of(hart.system, other.stamp), tick_of(other.stamp))
 
 
-def hold_against_writes(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32) -> None:
+def hold_against_writes(
+    hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32
+) -> None:
     """For an update that leaves no footprint of its own."""
     _hold_against(hart, shadow, granule, shadow.cells[granule].write, True, stamp, pc, True)
 

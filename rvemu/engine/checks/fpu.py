@@ -75,6 +75,8 @@ def after_loop(hart: Hart, entry: Offload) -> None:
     sequencer = hart.subsystem.sequencer
     loops = sequencer.loops
     loop = sequencer.descriptors[slot(loops, u32(loops.count - 1))]
+    if loop.has_inner:
+        return
     if entry.a != loop.last_iteration and not loop.by_stream:
         report(hart, loop.pc, COUNT_IS_CUT, entry.a, loop.last_iteration + 1)
     if loops.count > 1:

@@ -1,7 +1,14 @@
 """What is checked as the integer core comes to an instruction, outside the fast loop."""
 
 from rvemu.engine.checks import order
-from rvemu.engine.checks.accesses import access, await_signal, interrupt_key, is_signal_at, shadow_of, signal
+from rvemu.engine.checks.accesses import (
+    access,
+    await_signal,
+    interrupt_key,
+    is_signal_at,
+    shadow_of,
+    signal,
+)
 from rvemu.engine.checks.dma import compare_status
 from rvemu.engine.checks.fpu import complete_fence
 from rvemu.engine.checks.records import CheckedHart, now

@@ -8,7 +8,7 @@ from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.problems import problem
 from rvemu.engine.queue import SLOTS, Queue, front, pop, push, slot
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import cold, inline, outline, record, u32, unlikely
+from rvemu.engine.subset import cold, inline, outline, record, u32, u64, unlikely
 
 STAGGERED_AWAY = problem(
     "the stagger of the FREP at {0:line} turns this into {1:instruction}, which cannot repeat\n"

@@ -137,7 +137,7 @@ def _run_hart(model: Lockstep, hart: Hart, horizon: u64) -> None:
     while _is_looping(hart) and hart.now < horizon and not model.is_searching and can_run(hart):
         if hart.system.bulk_work > MOST_BULK_WORK:
             return
-        if not hart.observed and hart.now + model.longest_block <= horizon:
+        if (hart.guarded or not hart.observed) and hart.now + model.longest_block <= horizon:
             run_fast(hart, 1)
             if not hart.must_step:
                 continue
