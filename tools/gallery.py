@@ -26,12 +26,13 @@ PARTS = {
 INTRODUCTION = """\
 # A gallery of mistakes
 
-Each program here has one mistake, and under it stands what rvemu says. [Checking](checking.md) explains the reports.
-The comment `FIX` marks the line to change. The tests hold that each report names that line, untimed and timed, and that
-the mended program is clean under `--check`.
+Each program here has one mistake, and under it stands what rvemu says. [Checking](checking.md)
+explains the reports. The comment `FIX` marks the line to change. The tests hold that each report
+names that line, untimed and timed, and that the mended program is clean under `--check`.
 
-The programs are in `docs/gallery`, and `python tools/gallery.py` writes this page from them. Those for `snitch` share
-the constants, arrays and macros of [`snitch.inc`](gallery/snitch.inc).
+The programs are in `docs/gallery`, and `python tools/gallery.py` writes this page from them. They
+share the constants, arrays and macros of [`snitch.inc`](gallery/snitch.inc) or
+[`card.inc`](gallery/card.inc).
 """
 _FIX = re.compile(r"(\w+:)?.*# FIX: (insert |remove$)?(.*)")
 

@@ -2,8 +2,7 @@
 .include "snitch.inc"
     only    0
     launch  0, READ, x, 1
-    fcvt.d.w fa0, zero
     csrsi   STREAMS, 1
-    fmul.d  ft1, ft0, fa0           # FIX: fmul.d ft3, ft0, fa0
+    fmul.d  ft1, ft0, ft0; fadd.d fa0, ft1, ft1     # FIX: fmul.d ft3, ft0, ft0; fadd.d fa0, ft3, ft3
     await_fpu
     exit

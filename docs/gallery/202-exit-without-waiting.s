@@ -6,6 +6,5 @@
     li      t0, 5
     bne     a0, t0, 1f
     sw      a0, 0(s0)
-1:  only    0                       # FIX: insert csrr zero, BARRIER
-    lw      a1, 0(s0)
+1:  lw      a1, 0(s0)               # FIX: insert csrr zero, BARRIER
     exit

@@ -84,15 +84,15 @@ class CodeView:
             if segment.executable:
                 yield from self.onwards(segment.address, min(len(segment.data) // 2, _MOST_SCANNED))
 
-    def setter(self, pc: int, register: int) -> Instruction | None:
-        """The instruction shortly before `pc` that last wrote an integer register."""
-        if "c" in self._extensions or not register:  # such code cannot be read backwards
+    def setter(self, pc: int, register: int, result: str = "rd") -> Instruction | None:
+        """The instruction shortly before `pc` that last wrote a register."""
+        if "c" in self._extensions or (result, register) == ("rd", 0):  # c cannot be read backwards
             return None
         for earlier in range(pc - 4, max(pc - 4 * _NEARBY, -1), -4):
             instruction = self.at(earlier)
             if not instruction or instruction.op.kind is Kind.JUMP:
                 return None
-            if instruction.fields.get("rd") == register:
+            if instruction.fields.get(result) == register:
                 return instruction
         return None
 
@@ -100,7 +100,8 @@ class CodeView:
         """The pc that computes one operand of the instruction at `pc`, if it is nearby."""
         user = self.at(pc)
         setter = self.setter(pc, user.fields.get(operand, 0)) if user else None
-        return setter.pc if setter else None
+        line_at = self._image.line_at
+        return setter.pc if setter and line_at(setter.pc) != line_at(pc) else None
 
     def constant(self, pc: int, register: int) -> int | None:
         """A register's value at `pc`, if `li` or `la` has just made it."""

@@ -42,10 +42,12 @@ FATAL_WARNINGS = {
 }
 
 # By unit: what it is called, and how its hart waits for it.
-UNIT_NAMES = {Agent.DMA: "transfer"}
+UNIT_NAMES = {Agent.DMA: "transfer", Agent.NOC_READ: "NoC read", Agent.NOC_WRITE: "NoC write"}
 HOW_TO_WAIT = {
     Agent.FPU: "the core runs ahead of its FPU; wait for it with `fmv.x.w t0, f31` and `mv t0, t0`",
     Agent.DMA: "a transfer is over only once `dmstati` has shown its id completed, or `busy` clear",
+    Agent.NOC_READ: "a read has landed only after `noc.rbar`",
+    Agent.NOC_WRITE: "a write has landed, and its source is free, only after `noc.wbar`",
 }
 _WAIT_TO_WRITE = "a write stream has reached memory only once bit 31 of its status was seen set"
 _CONFLICTS = (footprints.RACE, footprints.UNAWAITED, footprints.UNFENCED)
@@ -85,6 +87,12 @@ class _Party(NamedTuple):
         how = "started " if self.is_transfer else "launched " if is_stream(self.unit) else ""
         return f"{how}at {scene.places.line(self.pc, in_full=True)}"
 
+    def act(self, scene: Scene) -> str:
+        """`hart 1 reads it at f.s:3`"""
+        if self.unit <= Agent.FPU:
+            return f"{self.name} {self.verb} it {self.place(scene)}"
+        return f"{self.name}, {self.place(scene)}, {self.verb} it"
+
     @property
     def how_to_wait(self) -> str:
         if is_stream(self.unit):
@@ -95,8 +103,11 @@ class _Party(NamedTuple):
 def describe_findings(scene: Scene, checker: Checker, ended: bool) -> tuple[Finding, ...]:
     """In the order seen. `ended` says that the program has, and every hart has come to rest."""
     seen = list(checker.sightings[0 : checker.sighting_count])
-    racing = {pc for s in seen if s.code in _CONFLICTS for pc in (s.pc, s.other_pc)}
-    seen = [s for s in seen if s.code != accesses.UNWRITTEN or s.pc not in racing]
+    explained = {pc for s in seen if s.code in _CONFLICTS for pc in (s.pc, s.other_pc)}
+    system = scene.engine.system
+    explained |= {warning.pc for warning in system.warnings[0 : system.warning_count]}
+    seen = [s for s in seen if s.code != accesses.UNWRITTEN or s.pc not in explained]
+    ended &= all(sighting.code != fpu.LEFTOVERS for sighting in seen)  # the rest follows from that
     found = [*_fatal_warnings(scene)]
     for first, *alike in _folded(scene, seen):
         report = _report(scene, first)
@@ -223,11 +234,9 @@ def _unwritten(scene: Scene, sighting: Sighting) -> Report:
 
 def _race(scene: Scene, cell: str, later: _Party, earlier: _Party) -> Report:
     text = (
-        f"race on {cell}: {later.name} {later.verb} it here, {earlier.name} {earlier.verb} it "
-        f"({earlier.place(scene)}), and nothing orders the two"
+        f"race on {cell}: {later.name} {later.verb} it here, {earlier.act(scene)}, "
+        "and nothing orders the two"
     )
-    if earlier.unit <= Agent.FPU:
-        text = text.replace(f"({earlier.place(scene)})", earlier.place(scene))
     if later.hart.id == earlier.hart.id:
         hint = (
             "a stream is ordered with nothing, and reads ahead from the moment of its launch; "
@@ -235,6 +244,11 @@ def _race(scene: Scene, cell: str, later: _Party, earlier: _Party) -> Report:
         )
     elif later.writes and earlier.writes and later.pc == earlier.pc:
         hint = "give each hart a place of its own, or update it atomically"
+    elif scene.engine.spec.card:
+        hint = (
+            "a page belongs to its producer from cb.reserve to cb.push, and to its consumer from "
+            "cb.wait to cb.pop; anything else needs a semaphore"
+        )
     else:
         means = "a sync" if later.hart.system.has_exchange else "a barrier"
         hint = f"put {means} between them; a flag orders nothing unless it is written atomically"
@@ -253,13 +267,16 @@ def _not_waited_for(
         [earlier.how_to_wait],
     )
     if later.hart.id == earlier.hart.id:
+        if release and earlier.unit == Agent.DMA:
+            notes.append(Note(release, "this waits only for an earlier one"))
         text = f"{later.name} {later.verb} {cell} before it has waited for {what}, which "
         return Report(later.pc, f"{text}{earlier.verb} it", notes, hints=hints)
     text = f"hart {earlier.hart.mhartid} has not waited for {what}, which {earlier.verb} {cell}"
-    access = f"{later.name} {later.verb} it"
     if not release:
-        return Report(later.pc, f"{text}, when {access} here", notes, hints=hints)
-    text += f", when it lets other harts go on here; {access} {later.place(scene)}"
+        return Report(
+            later.pc, f"{text}, when {later.name} {later.verb} it here", notes, hints=hints
+        )
+    text += f", when it lets other harts go on here; {later.act(scene)}"
     notes.append(Note(later.pc, f"hart {later.hart.mhartid}'s {later.noun}"))
     return Report(release, text, notes, hints=hints)
 

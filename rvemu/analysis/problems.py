@@ -24,7 +24,7 @@ class _Words(Formatter):
             return self._places.address(value)
         if format_spec == "line":
             self.cited.append(value)
-            return self._places.line(value)
+            return self._places.line(value, in_full=True)
         if format_spec == "register":
             return (*INTEGER_NAMES, *FLOAT_NAMES)[value]
         if format_spec == "signed":

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rvemu.analysis.places import Places
 from rvemu_asm.diagnostics import printable
+from rvemu_asm.image import SourceLine
 
 _MOST_RUNS = 6
 
@@ -36,22 +37,22 @@ class Report(NamedTuple):
 
     def render(self, places: Places, severity: str = "error") -> str:
         lines = places.message(self.pc, severity, self.text).splitlines()
+        shown = {line.caller} if (line := places.image.line_at(self.pc)) else set()
         for pc, label in dict.fromkeys(self.notes):
             line = places.image.line_at(pc)
-            code = _code(line.text) if line else ""
-            lines.append(f"  {places.line(pc)}: {label}" + f": {code}" * bool(code))
-            while line and (line := line.caller):
-                lines.append(
-                    f"      called from {line}" + f": {_code(line.text)}" * bool(line.text)
-                )
+            lines.append(f"  {places.line(pc)}: {label}{_quoted(line)}")
+            while line and (line := line.caller) and line not in shown:
+                shown.add(line)
+                lines.append(f"      called from {line}{_quoted(line)}")
         lines += [f"  {detail}" for detail in self.details]
         lines += [f"  hint: {hint}" for hint in self.hints]
         return "\n".join(map(printable, lines))
 
 
-def _code(text: str) -> str:
-    """A line without its comment and its padding."""
-    return " ".join((text.partition("#")[0].strip() or text).split())
+def _quoted(line: SourceLine | None) -> str:
+    """Its text, without comment or padding."""
+    words = (line.text.partition("#")[0].split() or line.text.split()) if line else []
+    return f": {' '.join(words)}" if words else ""
 
 
 def name_harts(numbers: Iterable[int]) -> str:

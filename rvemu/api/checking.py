@@ -14,7 +14,6 @@ from rvemu.api.observers import Observer
 from rvemu.engine.checks import host
 from rvemu.engine.checks.copies import COMPUTED, COPIED
 from rvemu.engine.checks.listener import HEARD
-from rvemu.engine.checks.order import KEY_SLOTS
 from rvemu.engine.checks.records import (
     BYTES,
     GRANULE,
@@ -45,6 +44,7 @@ from rvemu_asm.image import Image
 T = TypeVar("T")
 
 SPARE_FOOTPRINTS = 1 << 24
+_KEYS_PER_HART, _FEWEST_KEYS, _MOST_KEYS = 32, 1 << 14, 1 << 16
 _AFTERMATH = 1 << 22  # instructions that the other harts may run after the program has ended
 _AFTERMATH_SLICE = 1 << 12
 
@@ -150,8 +150,9 @@ def _new_checker(engine: Engine) -> Checker:
     checker.spare = arena.span(Footprint, SPARE_FOOTPRINTS)
     checker.cluster_actors = len(engine.roles) * UNITS
     width = checker.cluster_actors if engine.system.has_exchange else harts * UNITS
-    checker.clock_width, checker.keys = width, arena.span(KeyedClock, KEY_SLOTS)
-    checker.key_ticks = arena.span(u64, KEY_SLOTS * width)
+    keys = min(max(1 << (_KEYS_PER_HART * harts).bit_length(), _FEWEST_KEYS), _MOST_KEYS)
+    checker.clock_width, checker.keys = width, arena.span(KeyedClock, keys)
+    checker.key_ticks = arena.span(u64, keys * width)
     checker.sightings = arena.span(Sighting, MOST_SIGHTINGS + 1)
     checker.sighting_index = arena.span(u16, INDEX_SLOTS)
     roles, kinds = list(engine.spec.cores), arena.span(u32, len(engine.roles))

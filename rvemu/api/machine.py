@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
     from rvemu.api.callouts import CallOuts
-    from rvemu.api.dram import Dram
     from rvemu.api.checking import Checks
+    from rvemu.api.dram import Dram
     from rvemu.api.program import Program
 
 # How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.

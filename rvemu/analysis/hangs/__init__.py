@@ -13,7 +13,7 @@ from rvemu.engine.waits import Wait
 from rvemu.machines.build import Engine
 
 # Each has EXPLAINERS, a table from Wait to Explainer.
-_MODULES = ("cluster", "polling", "snitch")
+_MODULES = ("card", "cluster", "polling", "snitch")
 _MOST_GROUPS = 12
 _MOST_GROUPS_AT_A_LINE = 3
 

@@ -81,7 +81,9 @@ def _polled_memory(
         hints.append("if this takes a lock, the hart that has it never gave it back")
     others = "no hart that could change it is running" if scene.engine.harts[1:] else "it stays so"
     awaited = f"{name} to {goal[0] if goal else 'change'}"
-    return Standing(read.pc, awaited, f"it holds {value}, and {others}", (), notes, hints)
+    return Standing(
+        read.pc, awaited, f"it holds {value}, and {others}", (), notes, hints, Blame.UNKNOWN
+    )
 
 
 def _goal(

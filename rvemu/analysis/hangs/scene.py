@@ -19,6 +19,7 @@ class Blame(IntEnum):
     OWN_FAULT = 0  # no other hart could end it
     UNSUPPLIED = 1  # some other hart should
     IDLE = 2  # the hart has no more to do
+    UNKNOWN = 3  # some hart should, but nothing says which
 
 
 class Standing(NamedTuple):

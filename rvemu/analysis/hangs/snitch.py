@@ -81,9 +81,8 @@ def job_notes(scene: Scene, hart: Hart, stream: Stream) -> Iterator[Note]:
 
 
 def _set_here(scene: Scene, hart: Hart, pc: int, what: str, value: int) -> Iterator[Note]:
-    source = scene.code(hart).source_of(pc)
     yield Note(pc, f"{what} is {value}")
-    if source and scene.places.image.line_at(source) != scene.places.image.line_at(pc):
+    if source := scene.code(hart).source_of(pc):
         yield Note(source, "which comes from")
 
 
@@ -114,7 +113,9 @@ def _starved(scene: Scene, hart: Hart, stream: Stream, pc: int) -> Standing:
     number, launch = stream.number, stream.active.pc
     if not stream.launched:
         cause = "the stream was never launched"
-        return _own(pc, f"an element of stream {number}", cause, (), _NOT_A_TEMPORARY)
+        writer = scene.code(hart).setter(pc, number, "fd")
+        notes = [Note(writer.pc, f"this was meant to set f{number}")] if writer else []
+        return _own(pc, f"an element of stream {number}", cause, notes, _NOT_A_TEMPORARY)
     if stream.writing:
         cause = f"the stream was launched to write, at {scene.places.line(launch, in_full=True)}"
         hint = "a stream either reads or writes; keep a running value in a register from f3 up"

@@ -133,7 +133,8 @@ def _run(agenda: Agenda, hart: Hart, end: u64, budget: i64) -> u64:
     if unlikely(agenda.streak >= _STREAK and hart.id == agenda.last):
         agenda.streak = 0
         room = min(min(_next_of_others(agenda, hart), end) - hart.now, budget, LONGEST_CHAIN)
-        if room > LONGEST_BLOCK and not (hart.observed or hart.in_flight or agenda.searching):
+        is_fast = hart.guarded or not hart.observed
+        if room > LONGEST_BLOCK and is_fast and not (hart.in_flight or agenda.searching):
             run_fast(hart, i64(room - LONGEST_BLOCK))
             agenda.streak = 0 if hart.must_step else _STREAK
             _enter(agenda, hart)

@@ -1,4 +1,4 @@
-"""Reads and writes of memory: races, bytes that nothing wrote, stores into code, and signals.
+"""Accesses within a granule: races, bytes that nothing wrote, stores into code, and signals.
 
 A signal is a word that harts synchronise by: one that an atomic or a semaphore has touched. From
 then on a write of it is a release and a read an acquire, as in RISC-V's own locks.
@@ -27,7 +27,6 @@ from rvemu.engine.checks.records import (
 from rvemu.engine.checks.sightings import report, sighting
 from rvemu.engine.checks.verdicts import is_backend
 from rvemu.engine.events import Agent
-from rvemu.engine.memory import holds, locate
 from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart, Region
 from rvemu.engine.subset import cold, inline, likely, lowest_bit, outline, u8, u16, u32, u64
@@ -54,7 +53,7 @@ def mask_at(offset: u64, size: u8) -> u8:
     return ((1 << (size & 15)) - 1) << offset % GRANULE & BYTES
 
 
-# Within one granule. The stamp has the mask of bytes in it.
+# The stamps of these have a mask of bytes. ranges.py has the accesses of any size.
 
 
 @inline
@@ -120,50 +119,6 @@ def _words(stamp: u64) -> u8:
 def _is_signal(state: u16, stamp: u64) -> bool:
     words = _words(stamp)
     return words != 3 and state >> SIGNAL_AT & words != 0 and not is_backend(unit_of(stamp))
-
-
-# Of any size. These stamps have no mask.
-
-
-def read_range(
-    hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32
-) -> None:
-    at: u64 = offset
-    while at < offset + size:
-        count = u8(min(GRANULE - at % GRANULE, offset + size - at))
-        read_granule(hart, shadow, at // GRANULE, stamp | mask_at(at, count), pc)
-        at = u64(at + count)
-
-
-def write_range(
-    hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32
-) -> None:
-    at: u64 = offset
-    while at < offset + size:
-        count = u8(min(GRANULE - at % GRANULE, offset + size - at))
-        write_granule(hart, shadow, at // GRANULE, stamp | mask_at(at, count), pc)
-        at = u64(at + count)
-
-
-def access(hart: Hart, stamp: u64, pc: u32, address: u64, size: u64, writes: bool) -> None:
-    """By address. A store to a device may raise an interrupt, and so is a release."""
-    region, offset = locate(hart.cluster, address)
-    if not holds(region, offset, size):
-        if writes:
-            order.release(hart, interrupt_key())
-    elif writes:
-        write_range(hart, shadow_of(hart, region), offset, size, stamp, pc)
-    else:
-        read_range(hart, shadow_of(hart, region), offset, size, stamp, pc)
-
-
-def read(hart: Hart, pc: u32, address: u64, size: u64) -> None:
-    """The core reads so many bytes, and has them before it goes on."""
-    access(hart, now(hart.check, Agent.CORE), pc, address, size, False)
-
-
-def write(hart: Hart, pc: u32, address: u64, size: u64) -> None:
-    access(hart, now(hart.check, Agent.CORE), pc, address, size, True)
 
 
 # Signals

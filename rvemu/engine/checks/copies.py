@@ -7,17 +7,15 @@ follows it until its hart has waited for it, however soon the bytes may really a
 from typing import Final
 
 from rvemu.engine.checks.accesses import (
-    SIGNALS,
     WORD,
-    mask_at,
-    read_granule,
     shadow_of,
-    write_range,
 )
-from rvemu.engine.checks.footprints import add_read, last_write
-from rvemu.engine.checks.records import BYTES, GRANULE, Checker, ShadowMemory, actor_of
+from rvemu.engine.checks.footprints import last_write
+from rvemu.engine.checks.ranges import scan, write_range
+from rvemu.engine.checks.records import BYTES, GRANULE, Checker, ShadowMemory, actor_of, now
+from rvemu.engine.events import Agent
 from rvemu.engine.state import Hart, Region
-from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.subset import inline, u32, u64, unlikely
 
 COMPUTED: Final = 1 << 63  # in an origin, above the actor and the pc
 COPIED: Final = 1  # in the pc of a copy's write, since no instruction is at an odd address
@@ -28,7 +26,7 @@ def copy(
 ) -> bool:
     """Both ranges lie within their memories. Say whether any of the bytes had been written."""
     old, new = shadow_of(hart, source), shadow_of(hart, target)
-    some, every = read_source(hart, old, start, size, stamp, pc)
+    some, every = scan(hart, old, start, size, stamp, pc, False)
     _pass_origins(hart.check.checker, old, start, new, to, size)
     write_range(hart, new, to, size, stamp, pc | COPIED)
     if unlikely(not every):
@@ -36,24 +34,10 @@ def copy(
     return some
 
 
-def read_source(
-    hart: Hart, shadow: ShadowMemory, offset: u64, size: u64, stamp: u64, pc: u32
-) -> tuple[bool, bool]:
-    """Say whether some of the bytes have been written, and whether all have."""
-    some: u32 = 0
-    missing: u32 = 0
-    at: u64 = offset
-    while at < offset + size:
-        count = u8(min(GRANULE - at % GRANULE, offset + size - at))
-        mask, state = mask_at(at, count), shadow.states[at // GRANULE]
-        some |= mask & state
-        missing |= mask & ~state
-        if unlikely(state & SIGNALS != 0 and state & mask != 0):
-            read_granule(hart, shadow, at // GRANULE, stamp | mask, pc)
-        else:
-            add_read(hart, shadow, at // GRANULE, stamp | mask, pc)
-        at = u64(at + count)
-    return some != 0, missing == 0
+def copy_locally(hart: Hart, pc: u32, source: u64, destination: u64, size: u64) -> None:
+    memory = hart.cluster.scratchpad
+    start, to = u64(source - memory.base), u64(destination - memory.base)
+    copy(hart, now(hart.check, Agent.CORE), pc, memory, start, memory, to, size)
 
 
 def _pass_gaps(old: ShadowMemory, start: u64, new: ShadowMemory, to: u64, size: u64) -> None:

@@ -3,8 +3,9 @@
 from typing import Final
 
 from rvemu.engine.checks import order
-from rvemu.engine.checks.accesses import shadow_of, write_range
+from rvemu.engine.checks.accesses import shadow_of
 from rvemu.engine.checks.copies import copy
+from rvemu.engine.checks.ranges import write_range
 from rvemu.engine.checks.records import RECENT_TRANSFERS, tick_of
 from rvemu.engine.checks.sightings import report
 from rvemu.engine.events import Agent
@@ -35,6 +36,7 @@ def start_transfer(hart: Hart, pc: u32, serial: u64) -> None:
     dma, stamp = hart.dma, order.hand_over(hart, Agent.DMA)
     job = dma.jobs[slot(dma.queue, u32(dma.queue.count - 1))]
     hart.check.transfers[serial % RECENT_TRANSFERS] = tick_of(stamp)
+    hart.check.awaited_at = 0
     size, is_written = job.size, job.size == 0 or job.rows == 0
     for row in range(job.rows if size else 0):
         source, start = locate(hart.cluster, job.source + row * job.source_stride & ADDRESS_MASK)
@@ -59,6 +61,7 @@ def read_status(hart: Hart, selector: u64, value: u64, ended: u64) -> None:
     watch = hart.check
     if selector == IS_BUSY and value == 0:
         order.await_unit(hart, Agent.DMA)
+        watch.awaited_at = 0
     elif selector == COMPLETED_ID:
         rd = head(hart.subsystem).insn.rd if hart.decoupled else hart.cursor.rd
         if rd != SPARE:
@@ -73,7 +76,7 @@ def compare_status(hart: Hart, insn: Insn) -> None:
     """
     watch = hart.check
     polled_is_first = watch.status_register >> (insn.rs1 & 31) & 1 != 0
-    watch.status_register = 0
+    watch.status_register, watch.awaited_at = 0, insn.pc
     by_luck: u32 = 0
     if insn.kind == Kind.BRANCH:
         a, b = hart.x[insn.rs1], hart.x[insn.rs2]

@@ -2,10 +2,10 @@
 
 from rvemu.engine.checks import order
 from rvemu.engine.checks.copies import copy
-from rvemu.engine.checks.records import now, stamp_of
+from rvemu.engine.checks.records import stamp_of
 from rvemu.engine.events import Agent
-from rvemu.engine.state import Hart, System
-from rvemu.engine.subset import u32, u64
+from rvemu.engine.state import System
+from rvemu.engine.subset import u32
 
 
 def exchange_puts(system: System) -> None:
@@ -19,9 +19,3 @@ def exchange_puts(system: System) -> None:
             start = u32(put.source + run * put.source_stride)
             to = u32(put.destination + run * put.destination_stride)
             copy(hart, stamp, put.pc, hart.cluster.scratchpad, start, target, to, put.size)
-
-
-def copy_locally(hart: Hart, pc: u32, source: u64, destination: u64, size: u64) -> None:
-    memory = hart.cluster.scratchpad
-    start, to = u64(source - memory.base), u64(destination - memory.base)
-    copy(hart, now(hart.check, Agent.CORE), pc, memory, start, memory, to, size)

@@ -16,6 +16,7 @@ from rvemu.engine.checks.records import (
 )
 from rvemu.engine.checks.sightings import sighting
 from rvemu.engine.checks.verdicts import judge
+from rvemu.engine.events import Agent
 from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, lowest_bit, outline, u32, u64, unlikely
@@ -23,7 +24,8 @@ from rvemu.engine.subset import inline, lowest_bit, outline, u32, u64, unlikely
 MOST_READERS: Final = 64  # of one granule; beyond that, the oldest is forgotten
 
 # Their numbers: the address; whether the later access writes; whether the earlier one does; the
-# pc at which the earlier one's hart next released anything. analysis/findings.py has their words.
+# pc at which the earlier one's hart next released anything or, within a hart, its wait for some
+# other transfer. analysis/findings.py has their words.
 UNAWAITED = problem("unawaited")
 RACE = problem("race")
 UNFENCED = problem("unfenced")
@@ -135,6 +137,8 @@ def _note(
         found.region, found.numbers[0] = shadow.number, shadow.base + offset
         found.numbers[1], found.numbers[2] = int(writes), int(wrote)
         found.numbers[3] = next_release(hart_of(hart.system, other.stamp), tick_of(other.stamp))
+        if actor_of(other.stamp) == hart.check.actor + Agent.DMA:
+            found.numbers[3] = hart.check.awaited_at
 
 
 def hold_against_writes(

@@ -1,7 +1,7 @@
 """A decoupled FPU: its instructions are checked as it issues them, and the core may wait for it."""
 
 from rvemu.engine.checks import order
-from rvemu.engine.checks.accesses import access
+from rvemu.engine.checks.ranges import access
 from rvemu.engine.checks.records import FpuProgress, stamp_of
 from rvemu.engine.checks.registers import FLOATS_AT, check_registers
 from rvemu.engine.checks.sightings import report
@@ -26,12 +26,16 @@ LOAD_INTO_STREAM = problem(
     "this loads into f{0}, which is a stream while streams are enabled: the value is lost\n"
     "use a register from f3 up"
 )
+READS_AND_WRITES = problem(
+    "this both reads and writes f{0}, and stream {0} can go only one way\n"
+    "keep a running value in a register from f3 up"
+)
 REPEATED_ACCESS = problem(
     "the FREP at {0:line} repeats this access, always at {1:address}\n"
     "its address is worked out once, when the core hands it over; to walk an array, use a stream"
 )
 NESTED_LOOP = problem(
-    "this FREP lies inside the body of the one at {0:line}, which still lacks {1} instructions\n"
+    "this FREP lies inside the body of the one at {0:line}, which lacks {1} more\n"
     "this machine cannot nest them; only instructions that the FPU repeats count as the body"
 )
 COUNT_IS_CUT = problem(
@@ -69,6 +73,8 @@ def before_issue(hart: Hart) -> None:
             _leave_streams(hart, insn.pc)
     elif insn.rd != SPARE:
         note_progress(hart, watch.at_fence)
+    elif unlikely((source_bits(insn) & enabled) >> insn.fd & 1 != 0):
+        report(hart, insn.pc, READS_AND_WRITES, insn.fd)
 
 
 def after_loop(hart: Hart, entry: Offload) -> None:

@@ -2,7 +2,6 @@
 
 from rvemu.engine.checks import order
 from rvemu.engine.checks.accesses import (
-    access,
     await_signal,
     interrupt_key,
     is_signal_at,
@@ -11,6 +10,7 @@ from rvemu.engine.checks.accesses import (
 )
 from rvemu.engine.checks.dma import compare_status
 from rvemu.engine.checks.fpu import complete_fence
+from rvemu.engine.checks.ranges import access
 from rvemu.engine.checks.records import CheckedHart, now
 from rvemu.engine.checks.registers import INTEGERS, check_registers, results, sources
 from rvemu.engine.events import Agent

@@ -1,8 +1,10 @@
 """The events that the checker hears, as they happen, and what each means to it."""
 
-from rvemu.engine.checks import dma, exchange, fpu, instructions, order, streams
-from rvemu.engine.checks.accesses import access, interrupt_key
+from rvemu.engine.checks import card, dma, exchange, fpu, instructions, order, streams
+from rvemu.engine.checks.accesses import interrupt_key
+from rvemu.engine.checks.copies import copy_locally
 from rvemu.engine.checks.host import mark_given
+from rvemu.engine.checks.ranges import access
 from rvemu.engine.checks.records import now
 from rvemu.engine.checks.verdicts import is_stream
 from rvemu.engine.events import Agent, What
@@ -29,6 +31,17 @@ HEARD = frozenset(
         What.TRANSFER_STATUS,
         What.EXCHANGE,
         What.LOCAL_COPY,
+        What.TILE_READ,
+        What.TILE_WRITE,
+        What.TILE_BANK,
+        What.BUFFER_SETUP,
+        What.BUFFER_RESERVE,
+        What.BUFFER_PUSH,
+        What.BUFFER_WAIT,
+        What.BUFFER_POP,
+        What.SEMAPHORE_WAIT,
+        What.SEMAPHORE_ADD,
+        What.NOC_BARRIER,
     }
 )
 
@@ -57,13 +70,34 @@ def hear(hart: Hart, agent: u8, what: u8, pc: u32, a: u64, b: u64, c: u64) -> No
         case What.STREAM_STATUS:
             streams.read_status(hart, u32(a), b)
         case What.TRANSFER_START:
-            dma.start_transfer(hart, pc, a)
+            if agent == Agent.DMA:
+                dma.start_transfer(hart, pc, a)
+            else:
+                card.start_request(hart, agent)
         case What.TRANSFER_STATUS:
             dma.read_status(hart, a, b, c)
         case What.EXCHANGE:
             exchange.exchange_puts(hart.system)
         case What.LOCAL_COPY:
-            exchange.copy_locally(hart, pc, a, b, c)
+            copy_locally(hart, pc, a, b, c)
+        case What.TILE_READ | What.TILE_WRITE:
+            card.access_tile(hart, pc, a, b, what == What.TILE_WRITE)
+        case What.TILE_BANK:
+            card.pass_bank(hart, a, b)
+        case What.BUFFER_SETUP:
+            order.release(hart, card.setup_key(hart, a))
+        case What.BUFFER_PUSH:
+            card.pass_pages(hart, Wait.BUFFER_PAGES, a, b, c)
+        case What.BUFFER_WAIT:
+            card.take_pages(hart, Wait.BUFFER_PAGES, a, b, c)
+        case What.BUFFER_POP:
+            card.pass_pages(hart, Wait.BUFFER_ROOM, a, b, c)
+        case What.BUFFER_RESERVE:
+            card.take_pages(hart, Wait.BUFFER_ROOM, a, b, c)
+        case What.SEMAPHORE_WAIT | What.SEMAPHORE_ADD:
+            card.use_semaphore(hart, pc, a, what == What.SEMAPHORE_ADD)
+        case What.NOC_BARRIER:
+            order.await_unit(hart, Agent.NOC_WRITE if a else Agent.NOC_READ)
 
 
 @inline

@@ -17,7 +17,6 @@ from rvemu.engine.events import Agent
 from rvemu.engine.state import Hart, System
 from rvemu.engine.subset import inline, u8, u32, u64
 
-KEY_SLOTS: Final = 1 << 15
 _PROBES: Final = 16
 
 
@@ -113,8 +112,9 @@ def _clock_for(hart: Hart, key: u64) -> VectorClock:
     """When the table is crowded keys share a clock, which can hide a race but not invent one."""
     checker = hart.check.checker
     start = u64(key * 0x9E3779B97F4A7C15) >> 40
+    mask = u32(len(checker.keys) - 1)
     for probe in range(_PROBES):
-        entry = checker.keys[(start + probe) % KEY_SLOTS]
+        entry = checker.keys[start + probe & mask]
         if entry.key == 0:
             first, width = checker.keys_used * checker.clock_width, checker.clock_width
             entry.key, entry.clock.home = key, hart.cluster.index
@@ -123,7 +123,7 @@ def _clock_for(hart: Hart, key: u64) -> VectorClock:
         if entry.key == key:
             return entry.clock
     checker.forgotten += 1
-    return checker.keys[start % KEY_SLOTS].clock
+    return checker.keys[start & mask].clock
 
 
 def _new_version(checker: Checker) -> u64:

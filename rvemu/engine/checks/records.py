@@ -149,6 +149,7 @@ class CheckedHart:
     status_register: u32  # likewise, a transfer's id that it has yet to compare
     status_id: u32
     status_count: u64  # of the transfers that had ended when that was read
+    awaited_at: u32  # where it last compared an id, if it has started no transfer since
     abandoned: u32  # streams, as bits
     fpu_tick: u64  # of the instruction that its FPU issued last
     at_fence: FpuProgress

@@ -11,7 +11,7 @@ from rvemu.engine.state import Hart
 from rvemu.engine.subset import cold, inline, outline, record, u32, u64, unlikely
 
 STAGGERED_AWAY = problem(
-    "the stagger of the FREP at {0:line} turns this into {1:instruction}, which cannot repeat\n"
+    "this cannot repeat, since the FREP at {0:line} staggers it into {1:instruction}\n"
     "its mask selects a field that is not a register in this instruction"
 )
 
