@@ -15,7 +15,7 @@ from rvemu.machines.build import Engine
 from rvemu_asm.image import Image
 
 _NEARBY = 24  # instructions
-_MOST_SCANNED = 20_000
+_MOST_SCANNED = 1 << 17  # bytes
 
 
 class Instruction(NamedTuple):
@@ -61,7 +61,7 @@ class CodeView:
     """The code as one hart sees it."""
 
     def __init__(self, engine: Engine, image: Image, hart: Hart) -> None:
-        self._image, self._hart, self._extensions = image, hart, engine.extensions_of(hart)
+        self._image, self._hart, self._extensions = image, hart, tuple(engine.spec.extensions)
 
     def word_at(self, address: int, size: int = 4) -> int | None:
         region, offset = locate(self._hart.cluster, address)
@@ -81,8 +81,12 @@ class CodeView:
 
     def everything(self) -> Iterator[Instruction]:
         for segment in self._image.segments:
-            if segment.executable:
-                yield from self.onwards(segment.address, min(len(segment.data) // 2, _MOST_SCANNED))
+            pc = segment.address
+            end = pc + min(len(segment.data), _MOST_SCANNED) * segment.executable
+            while pc < end:
+                if instruction := self.at(pc):
+                    yield instruction
+                pc += instruction.length if instruction else 4
 
     def setter(self, pc: int, register: int, result: str = "rd") -> Instruction | None:
         """The instruction shortly before `pc` that last wrote a register."""
