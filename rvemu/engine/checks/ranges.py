@@ -3,7 +3,6 @@
 Neighbouring granules mostly have the same history, so what held for one is not worked out again.
 """
 
-
 from rvemu.engine.checks import order
 from rvemu.engine.checks.accesses import (
     SIGNALS,

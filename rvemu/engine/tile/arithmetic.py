@@ -28,7 +28,9 @@ COLUMNS: Final = (SIDE, 1, SIDE, SIDE)
 ALL: Final = (1, 0, CELLS, 1)
 
 _FLOPS_PER_WORK: Final = 8
-_LAST: Final = REGISTERS - 1  # a check of an index within a loop would keep it from being vectorised
+_LAST: Final = (
+    REGISTERS - 1
+)  # a check of an index within a loop would keep it from being vectorised
 
 
 @inline
