@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from rvemu.api.debugger import Debugger, Pause
     from rvemu.api.errors import CheckFailed, Deadlock, GuestFault, LimitReached, RunError
     from rvemu.api.extending import Extension, Field, Kind, Unit, i32, u32, u64
     from rvemu.api.machine import Machine
@@ -20,6 +21,7 @@ __all__ = [
     "AssemblyError",
     "CheckFailed",
     "Deadlock",
+    "Debugger",
     "Error",
     "Extension",
     "Field",
@@ -28,6 +30,7 @@ __all__ = [
     "Kind",
     "LimitReached",
     "Machine",
+    "Pause",
     "Profile",
     "Program",
     "Result",
@@ -52,6 +55,7 @@ _HOMES = (
     "rvemu.api.machine",
     "rvemu.api.trace",
     "rvemu.api.profile",
+    "rvemu.api.debugger",
     "rvemu.stencils.description",
 )
 

@@ -32,13 +32,11 @@ def unpack(events: Span[Event]) -> Iterator[Logged]:
 
 
 class Transfer(NamedTuple):
-    hart: int
-    unit: str
+    name: str
     pc: int
     queued: int
     start: int  # when the one before it had ended, if that was later
     end: int
-    bytes: int | None
 
 
 class Transfers:
@@ -47,18 +45,18 @@ class Transfers:
     kinds = frozenset({What.TRANSFER_START, What.TRANSFER_END, What.EXCHANGE})
 
     def __init__(self) -> None:
-        self._started: dict[tuple[int, int], tuple[int, int, int]] = {}
-        self._free: dict[int, int] = {}
+        self._started: dict[tuple[int, int, int], tuple[int, int, int]] = {}
+        self._free: dict[tuple[int, int], int] = {}
 
     def take(self, event: Logged, time: int) -> Transfer | None:
         """Give the transfer that this event ends."""
-        hart = event.hart
+        unit = event.hart, event.agent
         if event.what == What.TRANSFER_START:
-            self._started[hart, event.a] = event.pc, time, event.b * event.c
-        elif event.what == What.TRANSFER_END and (hart, event.a) in self._started:
-            pc, queued, size = self._started.pop((hart, event.a))
-            start, self._free[hart] = min(max(queued, self._free.get(hart, 0)), time), time
-            return Transfer(hart, "DMA", pc, queued, start, time, size)
+            self._started[*unit, event.a] = event.pc, time, event.b * event.c
+        elif event.what == What.TRANSFER_END and (*unit, event.a) in self._started:
+            pc, queued, size = self._started.pop((*unit, event.a))
+            start, self._free[unit] = min(max(queued, self._free.get(unit, 0)), time), time
+            return Transfer(f"{size} bytes", pc, queued, start, time)
         elif event.what == What.EXCHANGE and event.b:
-            return Transfer(hart, "exchange", event.pc, time, time, time + event.c, None)
+            return Transfer(f"{event.b} puts", event.pc, time, time, time + event.c)
         return None

@@ -6,13 +6,12 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
-from rvemu.analysis.events import Transfer, Transfers, unpack
 from rvemu.analysis.places import Places
 from rvemu.analysis.profile.areas import find_areas, shaped
 from rvemu.analysis.profile.bottleneck import find_bottleneck
 from rvemu.analysis.profile.counters import Counters
 from rvemu.analysis.profile.listing import NO_SOURCE, lines_by_file
-from rvemu.analysis.profile.model import Area, Busy, Findings, Pictures
+from rvemu.analysis.profile.model import Area, Findings, Pictures
 from rvemu.analysis.profile.roofline import find_roofline
 from rvemu.analysis.profile.text import as_text
 from rvemu.analysis.traces.writer import instruction_text, word_at
@@ -20,6 +19,7 @@ from rvemu.api.instructions import instruction_set
 from rvemu.api.machine import Machine
 from rvemu.api.observers import Observer, chosen_harts
 from rvemu.engine.events import Event, What
+from rvemu.engine.observers.transfer_profile import count_transfers
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import Span
 from rvemu.isa.table import OPS
@@ -30,7 +30,6 @@ from rvemu_asm.image import Image
 
 JSON_VERSION = 1
 
-_MOST_STRETCHES = 1024
 _MULTIPLY_ADD = 2  # FLOPs
 
 
@@ -94,7 +93,6 @@ class Profile:
                 role, count * profiler.cycles, self._places, self._spell
             )
         ]
-        units = [unit.summary() for _, unit in sorted(profiler.units.items())]
         return Findings(
             self._name,
             engine.spec.name,
@@ -103,8 +101,7 @@ class Profile:
             engine.harts[0].decoupled,
             sites,
             profiler.counters.collisions(self._places),
-            units,
-            profiler.counters.barrier_amid(units[0].stretches if units else ()),
+            profiler.counters.barrier_amid_transfers(),
         )
 
     @cached_property
@@ -173,48 +170,26 @@ def profiling(
     has_banks = scratchpad and engine.harts[0].decoupled
     arrays = find_areas(scratchpad, places, known, areas) if scratchpad and has_banks else []
     profiler = _Profiler(engine, places, chosen_harts(engine, harts), arrays)
+    transfers = _TransferWatcher(profiler.counters)
     machine._observers.add(profiler)
+    machine._observers.add(transfers)
     try:
         yield Profile(profiler, name or image.name, peak)
     finally:
         machine._observers.remove(profiler)
+        machine._observers.remove(transfers)
         clocks = [hart.now for hart in engine.harts] + [c.now for c in engine.clusters]
         profiler.cycles = max(clocks)
 
 
-class _Unit:
-    """When something that makes transfers was busy, in bounded memory."""
-
-    def __init__(self, name: str) -> None:
-        self._name, self._cycles, self._count, self._least_gap = name, 0, 0, 0
-        self._stretches: list[tuple[int, int]] = []
-
-    def add(self, transfer: Transfer) -> None:
-        self._cycles, self._count = self._cycles + transfer.end - transfer.start, self._count + 1
-        self._join(transfer.start, transfer.end)
-        while len(self._stretches) > _MOST_STRETCHES:
-            old, self._stretches, self._least_gap = self._stretches, [], 2 * self._least_gap + 1
-            for start, end in old:
-                self._join(start, end)
-
-    def _join(self, start: int, end: int) -> None:
-        if self._stretches and start - self._stretches[-1][1] <= self._least_gap:
-            start = self._stretches.pop()[0]
-        self._stretches.append((start, end))
-
-    def summary(self) -> Busy:
-        return Busy(self._name, self._cycles, self._count, self._stretches)
-
-
 class _Profiler(Observer):
-    kinds = Transfers.kinds | {What.COUNT}
+    kinds = frozenset({What.COUNT})
 
     def __init__(
         self, engine: Engine, places: Places, harts: Sequence[int], areas: Sequence[Area]
     ) -> None:
         self.engine, self.places, self.harts = engine, places, harts
-        self.counters, self._transfers = Counters(engine, harts, areas), Transfers()
-        self.units: dict[tuple[int, str], _Unit] = {}
+        self.counters = Counters(engine, harts, areas)
         self.cycles: int | None = None
 
     def start(self, engine: Engine, image: Image) -> None:
@@ -224,10 +199,17 @@ class _Profiler(Observer):
     def watches(self, hart: Hart) -> bool:
         return hart.id // len(self.engine.roles) in self.counters.clusters
 
+
+class _TransferWatcher(Observer):
+    """Apart, so that only the clusters that are drawn need log their transfers."""
+
+    kinds = frozenset({What.TRANSFER_START, What.TRANSFER_END, What.EXCHANGE})
+
+    def __init__(self, counters: Counters) -> None:
+        self._counters = counters
+
+    def watches(self, hart: Hart) -> bool:
+        return hart.cluster.index in self._counters.drawn_clusters
+
     def consume(self, events: Span[Event]) -> None:
-        for event in unpack(events):
-            if event.what in Transfers.kinds and (done := self._transfers.take(event, event.cycle)):
-                if (key := (done.hart, done.unit)) not in self.units:
-                    name = f"hart {self.engine.harts[done.hart].mhartid} {done.unit}"
-                    self.units[key] = _Unit(done.unit if done.bytes is None else name)
-                self.units[key].add(done)
+        count_transfers(self._counters.movers, events)

@@ -14,7 +14,7 @@ from rvemu.api.errors import CheckFailed, RunError
 from rvemu.api.machine import Machine
 from rvemu.api.program import load
 from rvemu.api.result import Result
-from rvemu.cli import options, tracing
+from rvemu.cli import debugging, options, tracing
 from rvemu_asm.errors import InputError
 
 
@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-instructions", type=options.count, metavar="N", help="stop here, with status 124"
     )
     options.add_check_options(parser)
+    debugging.add_arguments(parser)
     tracing.add_arguments(parser)
 
 
@@ -84,7 +85,7 @@ def run(
             files.require_writable(file)
     try:
         with tracing.tracing(args, machine), watch(machine):
-            result = machine.run(args.max_instructions)
+            result = debugging.run(args, machine, program)
     except RunError as error:
         _report(args, error.result)
         for transfer in args.dump if isinstance(error, CheckFailed) else ():

@@ -64,7 +64,7 @@ def access(hart: Hart, word: u32, number: u32, writes: bool, clear: u32, put: u3
         trap(hart, ILLEGAL_INSTRUCTION, CSR_IS_READ_ONLY, word, number)
     elif number in (FFLAGS, FRM, FCSR) and not fpu_is_on(hart):
         trap(hart, ILLEGAL_INSTRUCTION, FPU_IS_OFF, word)
-    elif writes and _write(hart, number, u32(old & ~clear | put)):
+    elif writes and write_csr(hart, number, u32(old & ~clear | put)):
         new = _read(hart, number)
         hart.system.changes += int(new != old)
         observe(hart, Agent.CORE, What.WRITE_CSR, hart.pc, number, new)
@@ -118,7 +118,7 @@ def _read(hart: Hart, number: u32) -> u64:
     return csrs.mseg if number == MSEG and lenient else UNKNOWN
 
 
-def _write(hart: Hart, number: u32, value: u32) -> bool:
+def write_csr(hart: Hart, number: u32, value: u32) -> bool:
     """Say whether the CSR takes writes."""
     csrs, env = hart.csrs, hart.env
     if number == FFLAGS:

@@ -4,7 +4,15 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from rvemu.analysis.profile.causes import ASLEEP, CORE_ISSUE, FP_ISSUE, UNPLACED, cause
+from rvemu.analysis.profile.causes import (
+    ARITHMETIC,
+    ASLEEP,
+    CORE_ISSUE,
+    IDLE,
+    OTHERS,
+    UNPLACED,
+    cause,
+)
 from rvemu.analysis.profile.model import Findings, Site
 from rvemu_asm.image import SourceLine
 
@@ -30,8 +38,9 @@ def find_bottleneck(findings: Findings) -> Bottleneck:
         return Bottleneck(None, "These harts ran no instruction.", "")
     whose = f"the {role} hart's" if roles[role] == 1 else f"the {role} harts'"
     cycles = f"of {whose} {'waking ' * (asleep > _NEGLIGIBLE * awake)}cycles"
-    is_fp = spent[FP_ISSUE] > _FP_SHARE * (spent[FP_ISSUE] + spent[CORE_ISSUE])
-    useful = (FP_ISSUE,) if is_fp else (FP_ISSUE, CORE_ISSUE)
+    arithmetic = sum(spent[name] for name in ARITHMETIC)
+    is_fp = arithmetic > _FP_SHARE * (arithmetic + spent[CORE_ISSUE])
+    useful = ARITHMETIC if is_fp else (*ARITHMETIC, CORE_ISSUE)
     losses = Counter({name: count for name, count in spent.items() if name not in useful})
     name, lost = max(losses.items(), key=lambda pair: pair[1], default=("", 0))
     if lost < _NEGLIGIBLE * awake:
@@ -53,7 +62,8 @@ def find_bottleneck(findings: Findings) -> Bottleneck:
 
 def _importance(findings: Findings, role: str) -> tuple[int, int]:
     spent = findings.by_cause(role)
-    return spent[FP_ISSUE], spent.total() - sum(spent[name] for name in ASLEEP)
+    arithmetic = sum(spent[name] for name in ARITHMETIC)
+    return arithmetic, spent.total() - sum(spent[name] for name in ASLEEP)
 
 
 def _reason(findings: Findings, role: str, name: str) -> tuple[str, str]:
@@ -70,7 +80,35 @@ def _reason(findings: Findings, role: str, name: str) -> tuple[str, str]:
             "move fewer bytes, or compute while they move; a short run pays for its first and "
             "last transfers in full",
         )
+    if cause(name).family is OTHERS and name != "barrier":
+        return _slowest_stage(findings, role)
     return "", ""
+
+
+def _slowest_stage(findings: Findings, waiting: str) -> tuple[str, str]:
+    """In a pipeline of roles, the one that waits least for the others sets the pace."""
+    work = {
+        role: Counter(
+            {
+                n: c
+                for n, c in findings.by_cause(role).items()
+                if cause(n).family not in (OTHERS, IDLE)
+            }
+        )
+        for role in findings.harts
+    }
+    shares = {
+        role: work[role].total() / (count * findings.cycles)
+        for role, count in findings.harts.items()
+    }
+    role = max(shares, key=shares.__getitem__)
+    if role == waiting or shares[role] < _MOSTLY:
+        return "", ""
+    ((name, _),) = work[role].most_common(1)
+    return (
+        f", because each {role} is busy for {shares[role]:.0%} of the run, "
+        f"chiefly with {cause(name).phrase} at {_worst_place(findings, role, (name,))}"
+    ), cause(name).hint
 
 
 def _worst_place(findings: Findings, role: str, names: tuple[str, ...]) -> str:

@@ -6,6 +6,7 @@ A profile gives each cycle of a hart to one cause: the FPU's, if that has work, 
 from typing import NamedTuple
 
 FP_ISSUE, CORE_ISSUE, UNPLACED = "fp_issue", "core_issue", "unplaced"
+ARITHMETIC = (FP_ISSUE, "tile_fpu")
 ASLEEP = ("interrupt", "finished")
 
 
@@ -124,6 +125,7 @@ _CAUSES = {
     "noc_writes": Cause(
         "writes", MEMORY, "waiting for NoC writes", "start more writes before each barrier"
     ),
+    "transfer": Cause("transfer", MEMORY, "transfers"),
     UNPLACED: Cause("unplaced", IDLE, "no instruction"),
 }
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from rvemu.analysis.profile.causes import FAMILIES, IDLE, MEMORY, cause
+from rvemu.analysis.profile.causes import FAMILIES, IDLE, cause
 from rvemu.analysis.profile.drawing import Colour, escaped, label, points, raster, rule, svg
 from rvemu.analysis.profile.model import Cycles, Findings, Lane, Pictures, Roofline
 
-_LEFT, _WIDTH, _RIGHT = 130, 960, 30  # of whatever has time along it
+_LEFT, _WIDTH, _RIGHT = 150, 940, 30  # of whatever has time along it
 _LANE, _AXIS = 16, 24
 _ROOF_COLOURS = ("#0072b2", "#d55e00", "#009e73")
 
@@ -52,20 +52,6 @@ def timeline(findings: Findings, pictures: Pictures) -> str:
         top += 1 if lane.name == "FPU" else 6
         parts += [label(_LEFT - 8, top + 12, lane.name, "end")]
         parts += _stacked(lane, top, pictures.bucket_cycles * scale)
-        top += _LANE
-    for unit in findings.transfers[: len(pictures.lanes)]:
-        top += 6
-        busy = f"{unit.transfers:,} transfers, under way for {unit.cycles / findings.cycles:.1%}"
-        bars = "".join(
-            f"M{_LEFT + start * scale:.1f} {top}v{_LANE}"
-            f"h{max((end - start) * scale, 0.5):.1f}V{top}Z"
-            for start, end in unit.stretches
-        )
-        parts += [
-            label(_LEFT - 8, top + 12, unit.name, "end"),
-            f'<g><title>{busy}</title><rect x="{_LEFT}" y="{top}" width="{_WIDTH}" height="{_LANE}"'
-            f' fill="{IDLE.colour}"/><path fill="{MEMORY.colour}" d="{bars}"/></g>',
-        ]
         top += _LANE
     parts += _time_axis(findings.cycles, top)
     return svg(_LEFT + _WIDTH + _RIGHT, top + _AXIS, "timeline", parts)

@@ -1,6 +1,6 @@
 """Sets up the engine's counters for a profile, and reads them back."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from rvemu.analysis.notes import agent_name
@@ -23,6 +23,7 @@ from rvemu.engine.observers.profile import (
     Row,
     Rows,
 )
+from rvemu.engine.observers.transfer_profile import MOST_MOVERS, Mover, Movers
 from rvemu.engine.subset import u8, u32, u64
 from rvemu.engine.waits import Wait
 from rvemu.machines.build import Engine
@@ -36,6 +37,9 @@ class Counters:
         self._drawn = [engine.harts[number] for number in harts[:MOST_DRAWN]]
         self._time = arena.new(Buckets)
         self._time.harts = arena.span(Bucket, len(self._drawn) * BUCKETS)
+        self._time.movers, self.movers = arena.span(u64, MOST_MOVERS * BUCKETS), arena.new(Movers)
+        self.movers.time, self.movers.all = self._time, arena.span(Mover, MOST_MOVERS)
+        self.drawn_clusters = {number // len(engine.roles) for number in harts[:MOST_DRAWN]}
         self._rows = {role: self._new_rows() for role in engine.spec.cores}
         self._traffic = self._new_traffic() if areas else None
         self.clusters = {number // len(engine.roles) for number in harts}
@@ -128,12 +132,12 @@ class Counters:
             found.append(Collision(sum(counts), names[0], units, where, names[1], winners))
         return sorted(found, reverse=True)
 
-    def barrier_amid(self, stretches: Sequence[tuple[int, int]]) -> dict[str, float]:
-        """How much of each role's waiting at the barrier lies in these, to a bucket's precision."""
-        length, covered = self.bucket_cycles, Counter[int]()
-        for start, end in stretches:
-            for number in range(start // length, -(-end // length)):
-                covered[number] += min(end, (number + 1) * length) - max(start, number * length)
+    def _moving(self, number: int) -> list[int]:
+        return list(self._time.movers[number * BUCKETS : (number + 1) * BUCKETS])
+
+    def barrier_amid_transfers(self) -> dict[str, float]:
+        """The share of each role's waiting at the barrier, to a bucket's precision."""
+        length, covered = self.bucket_cycles, self._moving(0)
         shares = {}
         for role, hart in {self._engine.role_of(h): h for h in reversed(self._drawn)}.items():
             waits = [bucket.core[Wait.BARRIER] for bucket in hart.profile.buckets]
@@ -153,9 +157,15 @@ class Counters:
             buckets = list(hart.profile.buckets[0 : self._used_buckets(cycles)])
             core = [_by_cause(bucket.core) for bucket in buckets]
             fpu = [_by_cause(bucket.fpu, FP_ISSUE) for bucket in buckets]
-            yield Lane(f"hart {hart.mhartid} {self._engine.role_of(hart)}", core)
+            yield Lane(f"hart {hart.mhartid} {self._engine.role_of(hart)}", True, core)
             if any(FP_ISSUE in bucket for bucket in fpu):
-                yield Lane("FPU", fpu)
+                yield Lane("FPU", False, fpu)
+        movers = enumerate(self.movers.all[0 : self.movers.count])
+        for number, mover in sorted(movers, key=lambda pair: (pair[1].hart, pair[1].agent)):
+            name = f"hart {self._engine.harts[mover.hart].mhartid} {agent_name(mover.agent)}"
+            moving = self._moving(number)[: self._used_buckets(cycles)]
+            shares = [+Cycles(transfer=n, no_work=self.bucket_cycles - n) for n in moving]
+            yield Lane("exchange" if mover.exchanges else f"{name} busy", False, shares)
 
     def heat(self, cycles: int) -> tuple[list[list[int]], list[list[int]]]:
         """Accesses and lost cycles, by bank and bucket."""

@@ -40,16 +40,8 @@ class Collision(NamedTuple):
 
 class Lane(NamedTuple):
     name: str
+    is_hart: bool
     buckets: Sequence[Cycles]
-
-
-class Busy(NamedTuple):
-    """When a unit had transfers under way."""
-
-    name: str
-    cycles: int
-    transfers: int
-    stretches: Sequence[tuple[int, int]]  # on a long run, close ones are joined
 
 
 class Visited(NamedTuple):
@@ -89,7 +81,6 @@ class Findings(NamedTuple):
     is_decoupled: bool
     sites: Sequence[Site]
     collisions: Sequence[Collision]  # the worst first
-    transfers: Sequence[Busy]
     barrier_amid_transfers: dict[str, float]  # by role: the share of its first hart's waiting
 
     @property

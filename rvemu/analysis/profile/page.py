@@ -110,7 +110,7 @@ def _timeline(findings: Findings, pictures: Pictures) -> Iterator[str]:
     keys = (f"<span>{_key(family.colour)}{family.name}</span>" for family in FAMILIES)
     yield f'<p class="legend">{" ".join(keys)}</p>'
     yield charts.timeline(findings, pictures)
-    drawn, harts = sum(lane.name != "FPU" for lane in pictures.lanes), sum(findings.harts.values())
+    drawn, harts = sum(lane.is_hart for lane in pictures.lanes), sum(findings.harts.values())
     some = f" These are the first {drawn} of {harts:,} harts." * (drawn < harts)
     yield _note(f"Each column shares out {pictures.bucket_cycles:,} cycles by cause.{some}")
 

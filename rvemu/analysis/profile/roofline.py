@@ -1,12 +1,16 @@
 """The limits that a machine's description sets, and how near a run came to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from rvemu.analysis.profile.model import Ceiling, Roofline
 from rvemu.analysis.statistics import hart_statistics
 from rvemu.engine.observers.bank_profile import WORD_BYTES
+from rvemu.engine.tile.fpu import CELLS, TILE_BYTES
 from rvemu.engine.timed.banks import BANKS_PER_BEAT
 from rvemu.machines.build import Engine
+
+_TILE_OPERANDS = 2  # that one instruction reads from memory
 
 
 def find_roofline(
@@ -21,11 +25,31 @@ def find_roofline(
     accessed = sum((hart.bytes_loaded or 0) + (hart.bytes_stored or 0) for hart in figures)
     banks = spec.scratchpad.banks if spec.scratchpad else 1
     ports = banks * clusters if banks > 1 else len(harts) / slot
-    ceilings = [Ceiling("loads, stores and streams", ports * WORD_BYTES, accessed)]
+    tiled = "xtile" in spec.extensions
+    tile_rate = tiled * (clusters if spec.tile.shared else workers) / spec.tile.cycles
+    local = ports * WORD_BYTES + tile_rate * TILE_BYTES * _TILE_OPERANDS
+    ceilings = [Ceiling("the harts' own accesses", local, accessed), *_remote(engine, clusters)]
     if main := spec.main_memory:
         width = float(clusters * BANKS_PER_BEAT * WORD_BYTES)
         if main.bytes_per_cycle:
             width = min(width, -(-clusters // spec.clusters.per_memory_port) * main.bytes_per_cycle)
         ceilings.append(Ceiling("DMA", width, sum(hart.dma_bytes or 0 for hart in figures)))
     flops = sum(hart.flops or 0 for hart in figures)
-    return Roofline(flops, peak or workers * widest / slot, [c for c in ceilings if c.bytes])
+    peak = peak or max(workers * widest / slot, tile_rate * CELLS)
+    return Roofline(flops, peak, [ceiling for ceiling in ceilings if ceiling.bytes])
+
+
+def _remote(engine: Engine, clusters: int) -> Iterator[Ceiling]:
+    """These bytes are known only for the whole machine."""
+    spec = engine.spec
+    if clusters < len(engine.clusters):
+        return
+    units: dict[str, Any] = {name: count() for name, count in engine.unit_statistics.items()}
+    if spec.card:
+        width = spec.card.count * spec.card.dram_banks * spec.card.timing.bank_bytes_per_cycle
+        yield Ceiling(
+            "DRAM", width, units["card"].dram_bytes_read + units["card"].dram_bytes_written
+        )
+    if "bsp" in units:
+        width = clusters * spec.bsp.exchange_bytes_per_cycle
+        yield Ceiling("the exchange", width, units["bsp"].bytes_exchanged)

@@ -86,8 +86,7 @@ class PerfettoWriter(Writer):
             self._begin(track, _Slice(f"{event.b} elements", "stream", event.pc, time, time))
         elif what in Transfers.kinds:
             if done := self._transfers.take(event, time):
-                name = done.unit if done.bytes is None else f"{done.bytes} bytes"
-                piece = _Slice(name, "transfer", done.pc, done.start, done.end)
+                piece = _Slice(done.name, "transfer", done.pc, done.start, done.end)
                 self._slice(track, piece, queued=done.queued)
         elif what in self._marked:
             name, place = describe(What(what), event[-3:]), {"source": self._line(event.pc)}

@@ -6,16 +6,24 @@ A hart is looked at when its next instruction is due, so it is never caught in m
 from enum import IntEnum
 from typing import Annotated, Final
 
+from rvemu.engine.card.records import CORE_SHIFT
+from rvemu.engine.code import forget_all
 from rvemu.engine.events import Event, What
 from rvemu.engine.memory import locate
 from rvemu.engine.native import entry
 from rvemu.engine.state import Hart, Stop, System
 from rvemu.engine.subset import Span, inline, outline, record, u8, u32, u64
+from rvemu.engine.tile.fpu import ROW_BYTES, SIDE
 from rvemu.engine.waits import Wait
 
 REGISTERS: Final = 32
 READS: Final = 1
 WRITES: Final = 2
+ACCESSES: Final = (
+    *(What.LOAD, What.STORE, What.ATOMIC, What.TRANSFER_ROW, What.LOCAL_COPY),
+    *(What.PUT_READ, What.PUT_WRITE, What.TILE_READ, What.TILE_WRITE),
+    *(What.SEMAPHORE_ADD, What.NOC_ADD),
+)
 
 
 class Reason(IntEnum):
@@ -54,7 +62,7 @@ class Watch:
 
 @record
 class Place:
-    """Where a hart was when it was last looked at, and how it is being stepped."""
+    """Where a hart was when it last stopped, and how it is being stepped."""
 
     pc: u32
     retired: u64
@@ -101,21 +109,26 @@ def look_at(breaks: Breaks, hart: Hart) -> None:
     place = breaks.places[hart.id]
     if hart.sleep != Wait.NOTHING or (place.pc == hart.pc and place.retired == hart.retired):
         return
-    place.pc, place.retired = hart.pc, hart.retired
     if is_breakpoint(breaks, hart.pc):
         _add_hit(breaks, hart, Reason.BREAKPOINT)
     elif place.is_stepping and not place.range_start <= hart.pc < place.range_stop:
         _add_hit(breaks, hart, Reason.STEP)
+    else:
+        return
+    place.pc, place.retired = hart.pc, hart.retired
 
 
 def _touch(breaks: Breaks, hart: Hart, event: Event, address: u64, size: u64, kind: u32) -> None:
     system, place = hart.system, breaks.places[event.hart]
-    region, offset = locate(hart.cluster, address)
-    is_private = system.map.stride == 0 and region.base == hart.cluster.scratchpad.base
+    cluster = (
+        system.clusters[u64((address >> CORE_SHIFT) - 1)] if address >> CORE_SHIFT else hart.cluster
+    )
+    region, offset = locate(cluster, address % (1 << CORE_SHIFT))
+    is_private = system.map.stride == 0 and region.base == cluster.scratchpad.base
     for watch in breaks.watches:
         overlaps = offset < watch.stop and watch.start < offset + size
         is_same = watch.memory == region.base and not (
-            is_private and watch.cluster != hart.cluster.index
+            is_private and watch.cluster != cluster.index
         )
         if overlaps and is_same and watch.kinds & kind and not place.has_watch_hit:
             hit = _add_hit(breaks, system.harts[event.hart], Reason.WATCHPOINT)
@@ -129,8 +142,12 @@ def _scan(breaks: Breaks, system: System, event: Event) -> None:
     hart, what = system.harts[event.hart], event.what
     if what == What.LOAD or what == What.STORE:
         _touch(breaks, hart, event, event.a, event.c, READS if what == What.LOAD else WRITES)
-    elif what == What.ATOMIC:
+    elif what in (What.ATOMIC, What.SEMAPHORE_ADD, What.NOC_ADD):
         _touch(breaks, hart, event, event.a, 4, READS | WRITES)
+    elif what == What.TILE_READ or what == What.TILE_WRITE:
+        kind = READS if what == What.TILE_READ else WRITES
+        for row in range(SIDE):
+            _touch(breaks, hart, event, u32(event.a + row * event.b), ROW_BYTES, kind)
     elif what == What.TRANSFER_ROW or what == What.LOCAL_COPY:
         _touch(breaks, hart, event, event.b, event.c, WRITES)
         _touch(breaks, hart, event, event.a, event.c, READS)
@@ -168,9 +185,20 @@ def must_stop(hart: Hart) -> bool:
 
 
 @entry
+def take_registers(hit: Hit, hart: Hart) -> None:
+    hit.pc, hit.retired = hart.pc, hart.retired
+    for number in range(REGISTERS):
+        hit.x[number], hit.f[number] = hart.x[number], hart.f[number]
+
+
+@entry
 def complete_hits(breaks: Breaks, system: System) -> None:
     for hit in breaks.hits[0 : breaks.hit_count]:
-        hart = system.harts[hit.hart]
-        hit.pc, hit.retired, breaks.places[hit.hart].has_watch_hit = hart.pc, hart.retired, False
-        for number in range(REGISTERS):
-            hit.x[number], hit.f[number] = hart.x[number], hart.f[number]
+        take_registers(hit, system.harts[hit.hart])
+        breaks.places[hit.hart].has_watch_hit = False
+
+
+@entry
+def decode_afresh(system: System) -> None:
+    """The fast loop learns of breakpoints as it decodes."""
+    forget_all(system)

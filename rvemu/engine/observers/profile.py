@@ -61,7 +61,8 @@ class Buckets:
 
     shift: u32
     harts: Span[Bucket]  # BUCKETS for each hart that is drawn
-    banks: Span[Heat]  # and for each bank
+    banks: Span[Heat]  # for each bank
+    movers: Span[u64]  # and for each unit that makes transfers
 
 
 @record
@@ -124,6 +125,9 @@ def _merge(time: Buckets) -> None:
             merged.accesses += heat.accesses
             merged.lost += heat.lost
             reset(heat)
+    for index in range(len(time.movers)):
+        busy, time.movers[index] = time.movers[index], 0
+        time.movers[u64(index - index % BUCKETS + index % BUCKETS // 2)] += busy
 
 
 @inline

@@ -1,0 +1,1 @@
+"""A server for gdb's remote protocol. Each hart is a thread."""
