@@ -91,16 +91,16 @@ class Places:
             number, byte = divmod(address - start, item_size)
             if 0 <= number < math.prod(shape):
                 index = [number // math.prod(shape[n + 1 :]) % size for n, size in enumerate(shape)]
-                return f"{self._offset_name(start)}{index}" + f"+{byte}" * bool(byte)
+                return f"{self.offset_name(start)}{index}" + f"+{byte}" * bool(byte)
         return None
 
-    def _offset_name(self, address: int) -> str:
+    def offset_name(self, address: int) -> str:
         name, start = self.symbol_at(address) or (f"{address:#x}", address)
         return name + f"+{address - start}" * (address > start)
 
     def cell(self, address: int) -> str:
         """`grid[3, 17]` if the array's shape is known, or else `grid+8`, or else the number."""
-        return self._cell(address) or self._offset_name(address)
+        return self._cell(address) or self.offset_name(address)
 
     def line(self, pc: int, in_full: bool = False) -> str:
         """`kernel.s:12`, or the address if it has no line. In full, it has its macro's call too."""

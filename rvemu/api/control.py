@@ -50,7 +50,7 @@ class Control(Observer):
         self.held: list[tuple[Hit, Watched | None]] = []
         self._armed: set[int] = set()
         self._watching: list[Watched] = []
-        self._were_observed: dict[int, bool] = {}
+        self._modes: dict[int, tuple[bool, bool]] = {}  # of stepping harts, from before
         arena, harts = self.engine.arena, len(self.engine.harts)
         state = self._state = self.engine.system.breaks = arena.new(Breaks)
         state.places, state.hits = arena.span(Place, harts), arena.span(Hit, 2 * harts)
@@ -155,12 +155,13 @@ class Control(Observer):
         if (kinds := {What.BREAK, *(breaks.ACCESSES if self._watching else ())}) != self.kinds:
             self.kinds = kinds
             self._machine._observers.choose_harts()
-        self._were_observed = {number: engine.harts[number].observed for number in steps}
         for number, within in steps.items():
             hart, place = engine.harts[number], state.places[number]
             place.pc, place.retired, place.is_stepping = hart.pc, hart.retired, True
             place.range_start, place.range_stop = within.start, within.stop
-            hart.observed, engine.system.turn = True, number  # out of the fast loop, and first
+            engine.system.turn = number
+            self._modes[number] = hart.observed, hart.may_be_guarded
+            hart.observed, hart.may_be_guarded, hart.guarded = True, False, False  # no fast loop
         breaks.decode_afresh(engine.system)
         state.is_armed = True
 
@@ -168,7 +169,8 @@ class Control(Observer):
         self._state.is_armed = False
         for number in steps:
             self._state.places[number].is_stepping = False
-            self.engine.harts[number].observed = self._were_observed[number]
+            hart = self.engine.harts[number]
+            hart.observed, hart.may_be_guarded = self._modes.pop(number)
         self.held = [(hit, watch) for hit, watch in self.held if hit.reason != Reason.STEP]
         self._machine._observers.pause()
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from rvemu.analysis.notes import agent_name
-from rvemu.analysis.places import Places
 from rvemu.api.control import Control, Watched
 from rvemu.api.harts import Registers
 from rvemu.api.machine import Machine
@@ -56,7 +55,7 @@ class Debugger:
 
     def __init__(self, machine: Machine) -> None:
         self._machine, self._control = machine, Control(machine)
-        self._places = Places(self._control.image)
+        self._places = machine._places
         self._points: dict[int, _Breakpoint | Watched] = {}
         self._last_number = 0
         self._last: Hit | None = None

@@ -1,13 +1,13 @@
 """Profiling a timed run."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
 from rvemu.analysis.places import Places
-from rvemu.analysis.profile.areas import find_areas, shaped
+from rvemu.analysis.profile.areas import find_areas
 from rvemu.analysis.profile.bottleneck import find_bottleneck
 from rvemu.analysis.profile.counters import Counters
 from rvemu.analysis.profile.listing import NO_SOURCE, lines_by_file
@@ -141,20 +141,18 @@ def profile(
     machine: Machine,
     *,
     harts: Iterable[int] | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
 ) -> AbstractContextManager[Profile]:
     """Profile what a timed machine, freshly loaded, runs within the `with` block.
 
-    `shapes` gives symbols the rows and columns in which the streams' visits are drawn.
+    An array that has been written or declared is drawn by its rows and columns.
     """
-    return profiling(machine, harts, shapes or {})
+    return profiling(machine, harts)
 
 
 @contextmanager
 def profiling(
     machine: Machine,
     harts: Iterable[int] | None,
-    shapes: Mapping[str, Sequence[int]],
     areas: Sequence[Area] = (),
     name: str | None = None,
     peak: float | None = None,
@@ -165,10 +163,9 @@ def profiling(
         raise InputError("a profile is of cycles, so the machine must be timed")
     if engine.clusters[0].now or engine.harts[0].retired:
         raise InputError("a profile is of a whole run; load the program again")
-    places, scratchpad = Places(image), engine.spec.scratchpad
-    known = {symbol: shaped(places, symbol, shape) for symbol, shape in shapes.items()}
+    places, scratchpad = machine._places, engine.spec.scratchpad
     has_banks = scratchpad and engine.harts[0].decoupled
-    arrays = find_areas(scratchpad, places, known, areas) if scratchpad and has_banks else []
+    arrays = find_areas(scratchpad, places, areas) if scratchpad and has_banks else []
     profiler = _Profiler(engine, places, chosen_harts(engine, harts), arrays)
     transfers = _TransferWatcher(profiler.counters)
     machine._observers.add(profiler)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -14,11 +15,10 @@ from rvemu.cli import options
 from rvemu.cli import run as run_command
 
 
-def _shaped(text: str) -> tuple[str, tuple[int, ...]]:
-    symbol, equals, shape = text.rpartition("=")
-    if not (symbol and equals):
-        raise argparse.ArgumentTypeError(f"{text!r} is not SYMBOL=SHAPE, such as grid=64x64")
-    return symbol, options.shape(shape)
+def _shaped(text: str) -> tuple[str, str, tuple[int, ...]]:
+    if not (match := re.fullmatch(r"([^:=]+)(?::([^:=]+))?=(.*)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not SYMBOL[:DTYPE]=SHAPE, as in grid=64x64")
+    return match[1], match[2] or "float64", options.shape(match[3])
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_shaped,
         action="append",
         default=[],
-        metavar="SYMBOL=64x64",
+        metavar="SYMBOL[:DTYPE]=64x64",
         help="draw the cells that streams visit in this array by rows and columns",
     )
     run_command.add_arguments(parser)
@@ -45,8 +45,9 @@ def run(args: argparse.Namespace) -> int:
 
     @contextmanager
     def watch(machine: Machine) -> Iterator[None]:
-        shapes = {t.symbol: t.shape for t in (*args.load, *args.dump) if t.shape}
-        with profile(machine, harts=args.harts, shapes=shapes | dict(args.shape)) as gathered:
+        for symbol, dtype, shape in args.shape:
+            machine.declare(symbol, dtype, shape)
+        with profile(machine, harts=args.harts) as gathered:
             made.append(gathered)
             yield
 

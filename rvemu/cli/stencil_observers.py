@@ -39,7 +39,7 @@ class Observed:
                 if self._args.profile or self._args.html:
                     name, peak = f"{kernel.name} ({kernel.variant})", 2 * launch.peak
                     self._profile = observers.enter_context(
-                        profiling(machine, None, {}, launch.areas, name, peak)
+                        profiling(machine, None, launch.areas, name, peak)
                     )
             yield
 

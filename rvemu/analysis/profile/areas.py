@@ -1,14 +1,13 @@
 """Which array each word of the scratchpad belongs to."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from rvemu.analysis.places import Places
 from rvemu.analysis.profile.model import Area
 from rvemu.engine.observers.bank_profile import MOST_ARRAYS, WORD_BYTES
 from rvemu.machines.spec import Scratchpad
-from rvemu_asm.errors import InputError
 
 _UNNAMED_PARTS = 32
 
@@ -18,28 +17,18 @@ def dense(name: str, address: int, shape: Sequence[int], cell: int = WORD_BYTES)
     return Area(name, address, tuple(shape), tuple(strides))
 
 
-def shaped(places: Places, name: str, shape: Sequence[int]) -> Area:
-    """A symbol's cells are as wide as its size allows, up to a word."""
-    size, cells = places.extent(name), math.prod(shape)
-    if not shape or min(shape) < 1 or cells > size:
-        spelt = "x".join(map(str, shape))
-        raise InputError(f"the {size} bytes of {name} cannot have the shape {spelt}")
-    cell = min(1 << (size // cells).bit_length() - 1, WORD_BYTES)
-    return dense(name, places.symbol(name).address, shape, cell)
-
-
-def find_areas(
-    scratchpad: Scratchpad, places: Places, shapes: Mapping[str, Area], given: Sequence[Area]
-) -> list[Area]:
+def find_areas(scratchpad: Scratchpad, places: Places, given: Sequence[Area]) -> list[Area]:
     """The later of two that overlap counts. What has no symbol is named by its address."""
     base, part = scratchpad.base, scratchpad.size // _UNNAMED_PARTS
     starts = range(base, base + scratchpad.size, part)
     unnamed = [dense(f"{at:#x}..{at + part - 1:#x}", at, [part // WORD_BYTES]) for at in starts]
     symbols = {
-        name: dense(name, start, [-(-(stop - start) // WORD_BYTES)])
+        start: dense(name, start, [-(-(stop - start) // WORD_BYTES)])
         for start, stop, name in places.extents()
     }
-    named = sorted((symbols | dict(shapes)).values(), key=lambda area: math.prod(area.shape))
+    for start, (shape, cell) in places.shapes.items():
+        symbols[start] = dense(places.offset_name(start), start, shape, cell)
+    named = sorted(symbols.values(), key=lambda area: math.prod(area.shape))
     inside = [area for area in (*named, *given) if 0 <= area.address - base < scratchpad.size]
     return unnamed + inside[_UNNAMED_PARTS - MOST_ARRAYS :]
 

@@ -1,7 +1,6 @@
 """Trace Event JSON, which ui.perfetto.dev opens. A process is a cluster, and a thread a unit."""
 
 import json
-from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -47,8 +46,8 @@ class PerfettoWriter(Writer):
         super().__init__(subject, open_file)
         engine, places = subject.engine, Places(subject.image)
         self._write, self._timed, self._transfers = open_file(""), engine.timed, Transfers()
-        self._extents, self._line = places.extents(), cache(places.line)
-        self._label = cache(self._find_label)
+        self._line = cache(places.line)
+        self._label = cache(lambda pc: (places.symbol_at(pc) or ("code",))[0])
         self._marked = {what for what in self.kinds - _TOO_MANY if template_of(what)}
         self._open: dict[tuple[int, int], _Slice] = {}
         self._tracks: set[tuple[int, int]] = set()
@@ -62,10 +61,6 @@ class PerfettoWriter(Writer):
         self._write(
             f'{{"displayTimeUnit":"ns","rvemu":{json.dumps(about)},"traceEvents":['.encode()
         )
-
-    def _find_label(self, pc: int) -> str:
-        at = bisect_right(self._extents, pc, key=lambda extent: extent[0]) - 1
-        return self._extents[at][2] if at >= 0 and pc < self._extents[at][1] else "code"
 
     def write(self, events: Span[Event], times: Span[u64]) -> None:
         for event, time in zip(unpack(events), times_of(times), strict=False):

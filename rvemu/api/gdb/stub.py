@@ -7,7 +7,6 @@ from html import escape
 from itertools import accumulate, pairwise
 
 from rvemu.analysis.inspection import standing
-from rvemu.analysis.places import Places
 from rvemu.api.control import Control, Watched
 from rvemu.api.gdb import packets, registers
 from rvemu.api.gdb.monitor import monitor
@@ -112,8 +111,7 @@ class Stub:
         return f"<threads>{''.join(threads)}</threads>".encode()
 
     def _monitor(self, command: bytes) -> Iterator[bytes]:
-        places = Places(self.control.image)
-        for line in monitor(self._engine, places, _unhex(command).decode()):
+        for line in monitor(self._engine, self._machine._places, _unhex(command).decode()):
             yield from console(line)
         yield OK
 
