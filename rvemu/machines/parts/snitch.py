@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _NEED_DECOUPLING = ("xsnitch", "xsnitch2", "xssr", "xfrep", "xfrep2", "xcopift")
 _UNROLLED_LOOPS = 1024  # for each role; the sequencer runs any more
+_MOST_TIMED_HARTS = 64  # the arbiters give each a bit of one word
 _UNTIMED_IN_A_CLUSTER = ("c", "xstx", "xbsp")
 
 
@@ -40,6 +41,8 @@ def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
     if spec.timing and spec.timing.model == "cluster":
         if not (spec.core and spec.scratchpad and spec.main_memory and spec.peripherals):
             yield "timing.model", "it needs [core], [scratchpad], [main_memory] and [peripherals]"
+        if len(spec.roles) > _MOST_TIMED_HARTS:
+            yield "cores", f"this cluster has at most {_MOST_TIMED_HARTS} cores, of all roles"
         for name in _UNTIMED_IN_A_CLUSTER:
             if name in spec.extensions:
                 yield "timing.model", f"it has no timing for the extension {name}"

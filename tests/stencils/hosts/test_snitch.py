@@ -62,7 +62,7 @@ def jobs(draw, kernel):
 @settings(max_examples=6)
 @given(st.data())
 def test_kernel_matches_numpy(kernel, data):
-    checked_run(kernel, data.draw(jobs(kernel)), timed=data.draw(st.booleans()))
+    checked_run(kernel, data.draw(jobs(kernel)), timed=data.draw(st.booleans()), check=True)
 
 
 @every_kernel
@@ -128,6 +128,19 @@ def test_results_are_in_memory_before_the_dma_takes_them(variant):
     crowded = load_machine("snitch", {"cores.compute.count": 63, "scratchpad.banks": 1})
     kernel = kernel_of(library.jacobi, variant)
     checked_run(kernel, runner.make_job(kernel, crowded, shape=(30, 30), steps=2), timed=True)
+
+
+@pytest.mark.parametrize("variant", ["base", "saris"])
+def test_the_measurement_is_free_of_races(variant):
+    kernel = kernel_of(library.ac_iso_cd, variant)
+    job = runner.make_job(kernel, SNITCH, shape=(16, 16, 16))
+    job = dataclasses.replace(job, tile=(4, 4, 4), first_tile_only=True)
+    assert runner.run(kernel, job, check=True).result.warnings == ()
+
+
+def test_more_cores_than_the_arbiters_have_inputs_are_refused():
+    with pytest.raises(rvemu.InputError, match="at most 64 cores"):
+        load_machine("snitch", {"cores.compute.count": 64})
 
 
 def test_a_whole_run_keeps_the_fpus_busy():
@@ -196,7 +209,7 @@ def one_cell_kernel(stencil):
 @given(st.data())
 def test_lopsided_and_periodic_stencils_of_several_arrays(text, boundary, data):
     kernel = one_cell_kernel(from_text(text, boundary))
-    checked_run(kernel, data.draw(jobs(kernel)))
+    checked_run(kernel, data.draw(jobs(kernel)), check=True)
 
 
 def test_emitted_source_is_the_program_that_ran():
