@@ -1,10 +1,10 @@
 """The arithmetic of one cell, as FPU instructions over values that have no registers yet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rvemu.stencils.expression import Expression, Load, spell
+from rvemu.stencils.expression import Constant, Expression, Load, spell
 
 Kind = Literal["add", "sub", "mul", "div", "madd", "msub", "nmadd", "nmsub", "neg", "mv"]
 
@@ -52,6 +52,23 @@ class Operation:
 
 
 Value = Load | Weight | Operation
+
+
+def times(sign: int, value: Value) -> Operation:
+    """A move or a change of sign, as an exact product."""
+    return Operation("mul", (Weight(str(sign), Constant(sign)), value))
+
+
+def rewritten(
+    operations: Sequence[Operation],
+    rule: Callable[[Operation], Operation],
+    new: dict[Value, Value] | None = None,
+) -> list[Operation]:
+    """With each operation replaced as `rule` says, and the values in `new` by theirs."""
+    new = dict(new or {})
+    for old in operations:
+        new[old] = last = rule(Operation(old.kind, tuple(new.get(x, x) for x in old.operands)))
+    return in_order(last)
 
 
 def in_order(last: Operation) -> list[Operation]:

@@ -1,4 +1,4 @@
-"""Orders the loads and the arithmetic of a block in plain RV32G, and gives them registers.
+"""Orders the loads and the arithmetic of a block, and gives them registers.
 
 Each operation is done for all the block's cells in turn. A cell that several of them read is
 loaded once, a few instructions before its first use. When registers run out, the cell or weight
@@ -42,10 +42,13 @@ class Store(NamedTuple):
     cell: tuple[int, int]
 
 
+Instruction = Fetch | Compute | Store
+
+
 class Schedule(NamedTuple):
     block: Block
     resident: dict[Weight, int]  # loaded once, before the first block
-    body: list[Fetch | Compute | Store]
+    body: list[Instruction]
 
 
 def schedule(operations: Sequence[Operation], block: Block) -> Schedule | None:
@@ -59,6 +62,13 @@ def schedule(operations: Sequence[Operation], block: Block) -> Schedule | None:
     return Schedule(block, resident, _Allocator(operations, block, resident).body)
 
 
+def in_sequence(operations: Sequence[Operation], registers: int) -> list[Instruction] | None:
+    """For a unit that ends each instruction before it starts the next: one cell, no early loads."""
+    if max(temporaries(operations).values()) + MOST_OPERANDS > registers:
+        return None
+    return _Allocator(operations, Block(1, 1), {}, registers, lead=0).body
+
+
 def _at(value: Value, cell: tuple[int, int]) -> Hashable:
     """What a value stands for at one cell of the block."""
     if isinstance(value, Load):
@@ -69,14 +79,20 @@ def _at(value: Value, cell: tuple[int, int]) -> Hashable:
 
 class _Allocator:
     def __init__(
-        self, operations: Sequence[Operation], block: Block, resident: dict[Weight, int]
+        self,
+        operations: Sequence[Operation],
+        block: Block,
+        resident: dict[Weight, int],
+        registers: int = REGISTERS,
+        lead: int = LEAD,
     ) -> None:
-        self.body: list[Fetch | Compute | Store] = []
+        self.body: list[Instruction] = []
         work = [(operation, cell) for operation in operations for cell in block.cells]
         operands = [[_at(x, cell) for x in operation.operands] for operation, cell in work]
         self._resident = resident
         self._where: dict[Hashable, int] = dict(resident.items())
-        self._free = deque(range(REGISTERS - len(resident)))
+        self._free = deque(range(registers - len(resident)))
+        self._pipelined = lead > 0
         self._uses: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         for at, values in enumerate(operands):
             for value in dict.fromkeys(values):
@@ -84,7 +100,7 @@ class _Allocator:
 
         comments = describe(operations)
         for at, (operation, cell) in enumerate(work):
-            for ahead in range(at, min(at + LEAD + 1, len(work))):
+            for ahead in range(at, min(at + lead + 1, len(work))):
                 if not all(self._fetch(value, ahead, ahead > at) for value in operands[ahead]):
                     break
             sources = [self._where[value] for value in operands[at]]
@@ -112,7 +128,9 @@ class _Allocator:
     def _used(self, value: Hashable) -> None:
         self._uses[value].popleft()
         if not self._uses[value] and value not in self._resident:
-            self._free.append(self._where.pop(value))
+            self._free.append(self._where.pop(value))  # a rest lets its last write finish
+            if not self._pipelined:
+                self._free = deque(sorted(self._free))
 
     def _evict(self, after: int) -> int | None:
         furthest, victim = -math.inf, None

@@ -28,7 +28,6 @@ from rvemu.stencils.reference import uniform_values
 from rvemu.stencils.workload import Shape
 from rvemu_asm.errors import InputError
 
-STREAM_EXTENSIONS = {"xssr", "xfrep"}
 MOST_HELD = 3
 CONFLICTS = 1.05  # what bank conflicts add to a kernel's own cycles
 NARROW_BLOCK = 1.02  # and what they add beyond that, if a block is one row or one column
@@ -45,7 +44,7 @@ class Plan(NamedTuple):
 class Compiler:
     def __init__(self, stencil: Stencil, job: Job, streams: bool) -> None:
         self.stencil, self.job, self.cluster = stencil, job, Cluster.of(job.machine)
-        self.streams = streams and self.cluster.extensions >= STREAM_EXTENSIONS
+        self.streams = streams
         divides = "ddiv" in self.cluster.extensions
         self.arithmetic = lowering.lower(stencil, job.reassociate, divides, job.machine.name)
         self.shape: Shape = job.inputs[stencil.grid].shape
@@ -64,6 +63,12 @@ class Compiler:
     def helds(self) -> range:
         count = len(repeated_loads(self.arithmetic.operations)) if self.streams else 0
         return range(min(count, MOST_HELD) + 1)
+
+    def first_plan(self) -> Plan:
+        plan = self.plan(self.first_choices())
+        assert plan
+        tiling.check_fit(plan.layout, self.cluster, self.job.first_tile_only)
+        return plan
 
     def first_choices(self) -> Choices:
         """The best by estimate."""
@@ -143,9 +148,8 @@ class Compiler:
         tables = round_up(kernel.table_bytes(run), BEAT_BYTES)
         return Problem(self.stencil, self.shape, Box(1, *kernel.block), tables, reach), run
 
-    def launch(self, plan: Plan) -> Launch:
+    def launch(self, plan: Plan, *more_notes: str) -> Launch:
         stencil, job, out = self.stencil, self.job, Listing()
-        tiling.check_fit(plan.layout, self.cluster, job.first_tile_only)
         out.heading(stencil, self.arithmetic, job.machine.name)
         plan.kernel.write(out, plan.layout, plan.run)
         out.line()
@@ -154,7 +158,8 @@ class Compiler:
             stencil, job.inputs, [each.formula for each in plan.kernel.weights]
         )
         launch = runtime.launch(str(out), plan.layout, job, {"RUN": plan.run}, weights)
-        notes = (", ".join((*launch.notes, plan.kernel.summary)), self.arithmetic.note)
+        summary = ", ".join((*launch.notes, plan.kernel.summary))
+        notes = (summary, self.arithmetic.note, *more_notes)
         return dataclasses.replace(launch, notes=notes, exact=self.arithmetic.exact)
 
 

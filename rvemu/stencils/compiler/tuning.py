@@ -15,6 +15,7 @@ from rvemu.stencils.compiler.choices import Choices, Sharing
 from rvemu.stencils.compiler.snitch import Compiler, Plan, paddings
 from rvemu.stencils.hosts.snitch import tiling
 from rvemu.stencils.hosts.snitch.measure import MEASURED_CALL
+from rvemu.stencils.kernel import Launch
 from rvemu.stencils.workload import Shape, shape_text
 
 MOST_TRIALS = 150
@@ -24,13 +25,13 @@ SAMPLED_TILES = 6
 TILES_TRIED = 8
 
 
-def tune(compiler: Compiler, first: Plan) -> tuple[Plan, str]:
-    """The fastest plan found, and a note of what won."""
+def tuned(compiler: Compiler, first: Plan) -> Launch:
+    """The fastest found, with a note of what won."""
     if compiler.job.machine.timing is None:
-        return first, "not tuned: the machine has no timing model"
+        return compiler.launch(first, "not tuned: the machine has no timing model")
     search = _Search(compiler, first)
     search.run()
-    return search.best, search.report()
+    return compiler.launch(search.best, search.report())
 
 
 class _Search:

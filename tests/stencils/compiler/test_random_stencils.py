@@ -25,6 +25,8 @@ TARGETS = {
     "snitch-main": ("snitch-main", "generated", [{}]),
     "stx": ("stx", "generated", [{}]),
     "rv32": ("rv32", "generated", [{}]),
+    "snitch-tile": ("snitch-tile", "generated", [{"scratchpad.size": 1 << 19}]),
+    "grayskull": ("grayskull", "generated", [{"card.columns": 2, "card.rows": 3}]),
 }
 
 
@@ -69,7 +71,7 @@ def random_run(target, seed, **options):
     dimensions = rng.randint(1, 3)
     stencil = from_text(random_formula(rng, dimensions), rng.choice(["fixed", "periodic"]))
     kernel = catalogue.choose(stencil, machine, variant)[-1]
-    longest = {1: 150, 2: 19, 3: 6}[dimensions]
+    longest = {1: 3000 if kernel.exact else 150, 2: 19, 3: 6}[dimensions]
     border = [sum(sides) * (stencil.boundary == "fixed") for sides in stencil.reach()]
     shape = tuple(cells + rng.randint(1, longest) for cells in border)
     values = np.random.default_rng(seed)
@@ -91,5 +93,7 @@ def test_random_stencils_match_numpy(target, seed):
     comparison = done.compare()
     assert comparison.matches, done.kernel.workload.summary
     assert (done.result.exit_code, done.result.warnings) == (0, ())
-    if not done.job.reassociate:
-        assert np.array_equal(done.output, comparison.expected, equal_nan=True)
+    if done.kernel.exact or not done.job.reassociate:
+        assert np.array_equal(
+            done.output.astype(float), comparison.expected.astype(float), equal_nan=True
+        )

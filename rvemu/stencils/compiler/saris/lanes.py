@@ -12,7 +12,8 @@ from rvemu.stencils.expression import Load
 BY_TURNS = 2  # in place of a lane: lane 0 for a block's even cells, and lane 1 for its odd ones
 INNER_LOOPS = 3  # of an affine stream; its fourth goes from block to block
 GATHER_ACCESSES = 1.25  # for each element, as four 16-bit indices are one more access
-CYCLES_PER_ACCESS = 1.37  # measured, with the conflicts of eight busy cores and the DMA
+CYCLES_PER_ACCESS = 1.45  # measured, with the conflicts of eight busy cores and the DMA
+SLACK = 1.06  # a lane that seems so much too slow still keeps up better than a split term
 MOST_SEARCHED = 6  # operations with loads, up to which every way of dealing them is tried
 _FAR = 1 << 20  # a pitch that makes no two neighbours line up by chance
 
@@ -56,7 +57,7 @@ def share(operations: Sequence[Operation], block: Block, sharing: Sharing) -> Sp
     if sharing == "by cell":
         return split(dict.fromkeys(singles, BY_TURNS))
     by_term = split({at: (number + 1) % 2 for number, at in enumerate(singles)})
-    if sharing == "by term" or cycles(operations, by_term, block) <= len(operations):
+    if sharing == "by term" or cycles(operations, by_term, block) <= SLACK * len(operations):
         return by_term
     ways = [by_term]
     if singles:

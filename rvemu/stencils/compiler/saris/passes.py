@@ -16,12 +16,13 @@ from rvemu.stencils.compiler.operations import (
     Operation,
     Value,
     Weight,
-    in_order,
     last_uses,
+    rewritten,
     temporaries,
+    times,
     weights_of,
 )
-from rvemu.stencils.expression import Constant, Load
+from rvemu.stencils.expression import Load
 
 FIRST_REGISTER = 3  # those below are the streams
 REGISTERS = 32 - FIRST_REGISTER
@@ -54,24 +55,20 @@ def repeated_loads(operations: Sequence[Operation]) -> list[Load]:
 
 def for_streams(operations: Sequence[Operation], choices: Choices) -> list[Operation]:
     """Hold the chosen cells in registers, and split what would need a third lane."""
+
+    def legal(operation: Operation) -> Operation:
+        if operation.kind == "neg":
+            return times(-1, operation.operands[0])
+        if len(operation.loads) > READ_LANES:
+            return _unfused(operation)
+        if choices.streamed_weights and len(operation.weights) > 1:
+            *others, last = operation.operands
+            return Operation(operation.kind, (*others, Operation("mv", (last,))))
+        return operation
+
+    # A real move has a shorter pipeline, and stalls the FPU when two results collide.
     held = repeated_loads(operations)[: choices.held]
-    new: dict[Value, Value] = {load: _times(1, load) for load in held}
-    for old in operations:
-        result = Operation(old.kind, tuple(new.get(x, x) for x in old.operands))
-        if result.kind == "neg":
-            result = _times(-1, result.operands[0])
-        elif len(result.loads) > READ_LANES:
-            result = _unfused(result)
-        elif choices.streamed_weights and len(result.weights) > 1:
-            *others, last = result.operands
-            result = Operation(result.kind, (*others, Operation("mv", (last,))))
-        new[old] = result
-    return in_order(result)
-
-
-def _times(sign: int, value: Value) -> Operation:
-    """A move. A real one has a shorter pipeline, and stalls the FPU when two results collide."""
-    return Operation("mul", (Weight(str(sign), Constant(sign)), value))
+    return rewritten(operations, legal, {load: times(1, load) for load in held})
 
 
 def _unfused(operation: Operation) -> Operation:
@@ -79,7 +76,7 @@ def _unfused(operation: Operation) -> Operation:
     product = Operation("mul", tuple(factors))
     operands = (addend, product) if operation.kind == "nmsub" else (product, addend)
     total = Operation(_UNFUSED[operation.kind], operands)
-    return _times(-1, total) if operation.kind == "nmadd" else total
+    return times(-1, total) if operation.kind == "nmadd" else total
 
 
 def cut(operations: list[Operation], cells: int, most_loads: int) -> list[Pass] | None:
