@@ -20,8 +20,8 @@ NO_DIVIDER = {"cores.main.extensions": ["i", "m", "a", "f", "d", "zicsr", "syste
 def use(monkeypatch, name):
     if not shutil.which(COMPILERS[name]):
         pytest.skip(f"{COMPILERS[name]} is not installed")
-    monkeypatch.setenv("RVEMU_CC", COMPILERS[name])
-    monkeypatch.delenv("RVEMU_CFLAGS", raising=False)
+    monkeypatch.setenv("RVEMU_RISCV_CC", COMPILERS[name])
+    monkeypatch.delenv("RVEMU_RISCV_CFLAGS", raising=False)
 
 
 @pytest.fixture(params=COMPILERS)
@@ -128,7 +128,7 @@ def test_division_without_a_divider_gives_the_dividers_bits(each_compiler, kind,
 
 @pytest.mark.parametrize("level", ["-O0", "-Os"])
 def test_64_bit_arithmetic(each_compiler, monkeypatch, level):
-    monkeypatch.setenv("RVEMU_CFLAGS", level)
+    monkeypatch.setenv("RVEMU_RISCV_CFLAGS", level)
     checks = {
         "u / v": lambda a, b, u, v: u // v,
         "u % v": lambda a, b, u, v: u % v,
@@ -160,7 +160,7 @@ def test_64_bit_arithmetic(each_compiler, monkeypatch, level):
 
 
 def test_memory_and_strings(each_compiler, monkeypatch):
-    monkeypatch.setenv("RVEMU_CFLAGS", "-O0 -fno-builtin")
+    monkeypatch.setenv("RVEMU_RISCV_CFLAGS", "-O0 -fno-builtin")
     _, result = run("""int main() {
         char *text = calloc(5, 8), *other = malloc(40);
         assert(other >= text + 40 && !malloc(-1) && !malloc(1u << 31));
@@ -270,7 +270,7 @@ def test_a_start_of_ones_own_needs_no_runtime(gcc, tmp_path):
 
 
 def test_with_no_compiler_it_says_what_to_install(monkeypatch, tmp_path):
-    monkeypatch.delenv("RVEMU_CC", raising=False)
+    monkeypatch.delenv("RVEMU_RISCV_CC", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(rvemu.InputError, match="apt install gcc-riscv64-unknown-elf"):
         rvemu.assemble("int main() {}", name="test.c")

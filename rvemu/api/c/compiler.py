@@ -37,16 +37,16 @@ class Compiled(NamedTuple):
 
 
 def command_for(spec: MachineSpec) -> tuple[str, ...]:
-    """The compiler, with the flags for a machine. RVEMU_CC can choose it."""
-    wanted = os.environ.get("RVEMU_CC")
+    """The compiler, with the flags for a machine. RVEMU_RISCV_CC can choose it."""
+    wanted = os.environ.get("RVEMU_RISCV_CC")
     program = next(filter(None, map(shutil.which, [wanted] if wanted else _NAMES)), None)
     if program is None and wanted:
-        raise InputError(f"RVEMU_CC names {wanted!r}, and there is no such program")
+        raise InputError(f"RVEMU_RISCV_CC names {wanted!r}, and there is no such program")
     if program is None:
         raise InputError(
             "C needs a RISC-V compiler, and there is none on the PATH\n"
             "  hint: install clang, or a cross gcc (on Debian and Ubuntu, "
-            "`apt install gcc-riscv64-unknown-elf`); or name one in RVEMU_CC"
+            "`apt install gcc-riscv64-unknown-elf`); or name one in RVEMU_RISCV_CC"
         )
     letters = "".join(letter for letter in "imafd" if letter in spec.extensions)
     flags = _FLAGS.split() + _FLAGS_FOR_CLANG.split() * ("clang" in os.path.basename(program))
@@ -56,9 +56,9 @@ def command_for(spec: MachineSpec) -> tuple[str, ...]:
 
 def users_flags() -> list[str]:
     try:
-        return shlex.split(os.environ.get("RVEMU_CFLAGS", ""))
+        return shlex.split(os.environ.get("RVEMU_RISCV_CFLAGS", ""))
     except ValueError as error:
-        raise InputError(f"RVEMU_CFLAGS cannot be read: {error}") from None
+        raise InputError(f"RVEMU_RISCV_CFLAGS cannot be read: {error}") from None
 
 
 def compile_source(command: Sequence[str], source: Source) -> Compiled:
