@@ -65,8 +65,10 @@ def inputs_for(draw, workload):
 @every_kernel
 @settings(max_examples=8)
 @given(st.data(), machines, st.integers(0, 4), st.booleans())
-def test_every_kernel_matches_numpy(case, data, machine, steps, timed):
-    checked(case, machine, data.draw(inputs_for(case[0])), steps=steps, timed=timed)
+def test_every_kernel_matches_numpy_and_is_clean(case, data, machine, steps, timed):
+    inputs, seed = data.draw(inputs_for(case[0])), data.draw(st.integers(0, 99))
+    done = checked(case, machine, inputs, steps=steps, timed=timed, check=True, seed=seed)
+    assert done.result.findings == ()
 
 
 @settings(max_examples=20)
