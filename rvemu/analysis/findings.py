@@ -243,15 +243,17 @@ def _race(scene: Scene, cell: str, later: _Party, earlier: _Party) -> Report:
             "launch it after its data are in place, and leave them alone until it is done"
         )
     elif later.writes and earlier.writes and later.pc == earlier.pc:
-        hint = "give each hart a place of its own, or update it atomically"
+        hint = "give each hart a place of its own"
+        hint += ", or update it atomically" * ("a" in scene.engine.spec.extensions)
     elif scene.engine.spec.card:
         hint = (
             "a page belongs to its producer from cb.reserve to cb.push, and to its consumer from "
             "cb.wait to cb.pop; anything else needs a semaphore"
         )
+    elif later.hart.system.has_exchange:
+        hint = "put a sync between them; within a superstep, what a worker writes is its alone"
     else:
-        means = "a sync" if later.hart.system.has_exchange else "a barrier"
-        hint = f"put {means} between them; a flag orders nothing unless it is written atomically"
+        hint = "put a barrier between them; a flag orders nothing unless it is written atomically"
     note = Note(earlier.pc, f"hart {earlier.hart.mhartid}'s {earlier.noun}")
     return Report(later.pc, text, [note], hints=[hint])
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rvemu.analysis.code import CodeView, Instruction
-from rvemu.analysis.hangs import snitch
+from rvemu.analysis.hangs import exchange, snitch
 from rvemu.analysis.hangs.scene import Blame, Explainer, Scene, Standing
 from rvemu.analysis.reports import Note
 from rvemu.engine.functional import LONGEST_POLLING_LOOP
@@ -71,7 +71,8 @@ def _polled_memory(
     value = None if base is None else code.word_at(address, read.op.width)
     if value is None:
         return Standing(read.pc, "memory to change", "no hart that could change it is running")
-    name, notes, hints = scene.places.cell(address), list[Note](), list[str]()
+    name = scene.places.cell(address)
+    notes, hints = exchange.explain_polled_word(scene, hart, address)
     if goal := _goal(hart, read, loop):
         notes += [Note(pc, "the value awaited") for pc in [code.source_of(*goal[1:])] if pc]
     writers = scene.once((Wait.POLLING, "writers"), lambda: _writers(code)).get(address, [])

@@ -17,6 +17,8 @@ _LARGEST_FRAME: Final = 4096
 # The FPU fence is a move whose value does not matter, and x ^ x is a way to write 0.
 _MOVES = tuple(row for row, op in enumerate(OPS) if op.encoding.mnemonic == "fmv.x.w")
 _CLEARS = tuple(row for row, op in enumerate(OPS) if op.encoding.mnemonic in ("xor", "sub"))
+# These fill a vector pair by pair, and only pass on the destination's other lanes, if any.
+_PACKS = tuple(row for row, op in enumerate(OPS) if op.encoding.mnemonic.startswith("vfcpk"))
 
 UNWRITTEN_REGISTER = problem(
     "this reads {0:register}, which nothing has written\n"
@@ -60,6 +62,8 @@ def _ignored(hart: Hart, insn: Insn) -> u64:
     """Registers whose values cannot matter. A callee saves its caller's whether set or not."""
     if insn.op in _MOVES or (insn.op in _CLEARS and insn.rs1 == insn.rs2):
         return sources(insn)
+    if insn.op in _PACKS:
+        return sources(insn) & ~_floats(insn.fs1, 1) & ~_floats(insn.fs2, 1)
     is_on_stack = hart.x[_SP] != 0 and u32(hart.x[insn.rs1] - hart.x[_SP]) < _LARGEST_FRAME
     if insn.kind == Kind.STORE and is_on_stack:
         return sources(insn) & ~(1 << (insn.rs1 & 31))

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rvemu
+from rvemu.cli import main
 
 TILES, WORDS = 3, 96
 PROGRAM = f"""\
@@ -186,3 +188,29 @@ def test_uncompiled_gives_the_same_bits_and_cycles(tmp_path):
         return done.stdout, (tmp_path / "f.npy").read_bytes()
 
     assert outcome({}) == outcome({"RVEMU_UNCOMPILED": "1"})
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize(("polled", "hint"), [(0, "still queued"), (4, "only its own tile")])
+def test_a_hang_says_why_a_polled_word_stays(timed, polled, hint):
+    source = f"""csrr t0, mhartid; bnez t0, 1f; la a0, put; bsp.put a0; bsp.sync
+        1: lw t0, flags + {polled}; beqz t0, 1b
+        .data; flags: .zero 20; put: .word put, 1, flags + 16, 4, 3, 0, -8"""
+    with pytest.raises(rvemu.Deadlock, match=hint):
+        machine_of(source, timed, 2, **{"cores.worker.count": 1}).run()
+
+
+def test_a_trace_follows_a_put(tmp_path):
+    path = tmp_path / "put.s"
+    data = ".data; put: .word put, 0, to, 4, 1, 0, 0; to: .word 0"
+    path.write_text(f"la a0, put; bsp.put a0; bsp.sync; wfi; {data}")
+    alone = ["--set", "clusters.count=1", "--set", "cores.worker.count=1"]
+    assert (
+        main(["run", str(path), "-m", "ipu", *alone, "--timed", "--trace", str(tmp_path / "t")])
+        == 0
+    )
+    story = (
+        r" 12 .*queue 1 x 4 bytes for tile 0.* 18 .*arrive at sync 0.* 124 .*exchange 1 puts"
+        r".*send 4 bytes from \w+ <put>.*deliver 4 bytes to \w+ <to> on tile 0.* 226 .*leave sync 0"
+    )
+    assert re.search(story, (tmp_path / "t").read_text(), re.DOTALL)

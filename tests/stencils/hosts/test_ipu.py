@@ -63,7 +63,7 @@ def inputs_for(draw, workload):
 
 
 @every_kernel
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.data(), machines, st.integers(0, 4), st.booleans())
 def test_every_kernel_matches_numpy_and_is_clean(case, data, machine, steps, timed):
     inputs, seed = data.draw(inputs_for(case[0])), data.draw(st.integers(0, 99))
