@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _table(finished: Finished, title: str) -> Table:
     rows = finished.rows
-    varied = [name for name in finished.settings if len({r[name] for r in rows if name in r}) > 1]
+    varied = [name for name in finished.settings if len({row.get(name) for row in rows}) > 1]
     figures = ("cycles", "instructions", "fpu_utilisation")
     measured = [name for name in figures if any(row.get(name) is not None for row in rows)]
     columns = [*(varied or finished.settings[:1]), *measured, "status"]

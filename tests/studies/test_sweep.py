@@ -259,9 +259,9 @@ def test_a_crowded_chart_holds_some_keys_at_one_value():
     points = [{"kernel": "k", "set.m.a": a, "set.m.b": b, "set.m.c": c} for a, b, c in places]
     rows = [{"status": "ok", "cycles": 1000 + 100 * a + 10 * b + c} for a, b, c in places]
     charts.charts(points, rows, ["cycles"])["cycles-by-m.b.png"](figure := Figure())
-    assert "m.c = 0" in figure.axes[0].get_title()
+    assert "m.c = 2" in figure.axes[0].get_title()
     lines = {line.get_label(): list(line.get_ydata()) for line in figure.axes[0].lines}
-    assert lines == {f"m.a = {a}": [1000 + 100 * a + 10 * b for b in range(4)] for a in range(3)}
+    assert lines == {f"m.a = {a}": [1002 + 100 * a + 10 * b for b in range(4)] for a in range(3)}
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,8 @@ def _chart(samples: Sequence[Sample], figure: str, axis: str, axes: Sequence[str
         if len(series) <= MOST_SERIES or other == SUBJECT:
             shown.append(other)
         elif counts := Counter(place[other] for place, _ in samples if other in place):
-            commonest = counts.most_common(1)[0][0]
+            ties = [value for value, count in counts.items() if count == max(counts.values())]
+            commonest = ties[len(ties) // 2]
             samples = [(p, v) for p, v in samples if p.get(other, commonest) == commonest]
             held.append(_term(other, commonest))
     curves: dict[str, dict[Any, float]] = {}

@@ -58,6 +58,19 @@ def _stencil_digest(stencil: Stencil) -> str:
     return _digest(nodes, facts, *defaults)
 
 
+def _without_timing(machine: MachineSpec) -> dict[str, Any]:
+    table: dict[str, Any] = msgspec.to_builtins(machine)
+    for name in ("timing", "core", "fpu", "sequencer", "streams", "dma", "icache"):
+        del table[name]
+    for name, key in (
+        ("scratchpad", "banks"),
+        ("main_memory", "latency"),
+        ("main_memory", "bytes_per_cycle"),
+    ):
+        (table[name] or {}).pop(key, None)
+    return table
+
+
 def _listed(value: str | tuple[str, ...]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else value
 
@@ -145,8 +158,7 @@ class Planner:
             elf = load(paths, machine, include=include, defines=defines, script=script).to_bytes()
             return elf, _digest(elf)
 
-        memories = [m and (m.base, m.size) for m in (machine.main_memory, machine.scratchpad)]
-        target = machine.extensions, machine.extension_files, memories  # all that linking reads
+        target = _without_timing(machine)  # so that points share a program where they can
         elf, digest = self._once(repr((paths, include, script, defines, target)), link)
         loads = {symbol: self._data(name) for symbol, name in table_of(point, "load").items()}
         limit = point.get("max_instructions", MAX_INSTRUCTIONS)

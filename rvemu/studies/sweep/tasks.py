@@ -70,7 +70,7 @@ def _own_digest() -> bytes:
     digest = hashlib.sha256(np.__version__.encode())  # the seeded inputs come from numpy
     packages = (Path(package.__file__ or "").parent for package in (rvemu, rvemu_asm))
     for folder in (*packages, firmware_folder()):
-        files = (f for f in folder.rglob("*") if f.suffix in (".py", ".s", ".S", ".inc", ".h"))
+        files = (f for f in folder.rglob("*") if f.suffix in (".py", ".s", ".S", ".inc"))
         for file in sorted(files):
             name = file.relative_to(folder).as_posix()
             if not name.startswith("firmware/"):  # installed, it lies within the package
