@@ -128,7 +128,16 @@ def read_toml(file: Path, origins: Origins) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error))
         where = f"{file}:{found[2]}:{found[3]}" if found else str(file)
-        raise InputError(f"this is not TOML: {found[1] if found else error}", where) from None
+        cause = found[1] + _odd_character(text, int(found[2]), int(found[3])) if found else error
+        raise InputError(f"this is not TOML: {cause}", where) from None
+
+
+def _odd_character(text: str, line: int, column: int) -> str:
+    """Pasted text brings spaces and quotes that look like the plain ones."""
+    import unicodedata
+
+    character = text.split("\n")[line - 1][column - 1 : column]
+    return "" if character.isascii() else f"; there is a {unicodedata.name(character, 'symbol')}"
 
 
 def _read(file: Path, origins: Origins, extended_by: tuple[Path, ...]) -> dict[str, Any]:

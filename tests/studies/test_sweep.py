@@ -269,6 +269,7 @@ def test_a_crowded_chart_holds_some_keys_at_one_value():
     [
         ("", "say what to run"),
         ("kernel = ", "not TOML"),
+        ("kernel =\xa0'jacobi'", "NO-BREAK SPACE"),
         ("version = 2", "sweep.toml:1:1: error: version"),
         ("\nkernels = 'jacobi'", "sweep.toml:2:1: error: kernels: there is no such key (did you"),
         ("\nkernel = 'jacobo'", "sweep.toml:2:1: error: machine snitch has no kernel"),

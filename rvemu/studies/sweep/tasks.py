@@ -68,13 +68,11 @@ class Task(NamedTuple):
 @cache
 def _own_digest() -> bytes:
     digest = hashlib.sha256(np.__version__.encode())  # the seeded inputs come from numpy
-    packages = (Path(package.__file__ or "").parent for package in (rvemu, rvemu_asm))
-    for folder in (*packages, firmware_folder()):
-        files = (f for f in folder.rglob("*") if f.suffix in (".py", ".s", ".S", ".inc"))
-        for file in sorted(files):
+    packages = [(Path(package.__file__ or "").parent, "*.py") for package in (rvemu, rvemu_asm)]
+    for folder, pattern in (*packages, (firmware_folder(), "[!.]*.*")):
+        for file in sorted(filter(Path.is_file, folder.rglob(pattern))):
             name = file.relative_to(folder).as_posix()
-            if not name.startswith("firmware/"):  # installed, it lies within the package
-                digest.update(name.encode() + hashlib.sha256(file.read_bytes()).digest())
+            digest.update(name.encode() + hashlib.sha256(file.read_bytes()).digest())
     return digest.digest()
 
 

@@ -23,11 +23,12 @@ FREE = np.broadcast_to(np.eye(3), (4, *LATTICE, 3, 3))
 
 
 def run(workload, variant, dtype, given=None, shape=None, steps=1, tile=None, timed=False, **keys):
+    """Every run is checked for races, and raises if it has one."""
     machine = load_machine("stx", keys)
     (kernel,) = catalogue.choose(workload, machine, variant)
     given = {name: np.asarray(value) for name, value in (given or {}).items()}
     job = runner.make_job(kernel, machine, given, shape, steps, dtype)
-    return runner.run(kernel, dataclasses.replace(job, tile=tile), timed=timed)
+    return runner.run(kernel, dataclasses.replace(job, tile=tile), timed=timed, check=True)
 
 
 @functools.cache
@@ -167,6 +168,29 @@ def test_jacobi_matches_numpy_to_the_bit(shape, dtype, steps, timed, cores, scra
     for _ in range(steps):
         a[1:-1, 1:-1] = (a[1:-1, :-2] + a[1:-1, 2:] + a[:-2, 1:-1] + a[2:, 1:-1]) * 0.25
     assert done.output.tobytes() == a.tobytes()
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize(
+    ("needed", "left"),
+    [
+        ("    await_dma\n    barrier\n", "    barrier\n"),
+        ("    swap    s2, s3\n    addi    s5", "    addi    s5"),
+    ],
+    ids=["no wait for the tile", "one buffer for the result"],
+)
+def test_the_check_finds_a_broken_kernel(needed, left, timed):
+    launch = run(jacobi, "loops", "float32", None, (18, 18), tile=(8, 8)).launch
+    machine = rvemu.Machine("stx", timed=timed, check=True)
+    machine.load(rvemu.assemble(launch.source.replace(needed, left), "stx"))
+    launch.write(machine)
+    with pytest.raises(rvemu.RunError, match="transfer"):
+        machine.run()
+
+
+def test_watching_changes_no_cycle():
+    done = run(jacobi, "loops", "float32", None, (40, 41), 2, timed=True)
+    assert runner.run(done.kernel, done.job, timed=True).result.harts == done.result.harts
 
 
 def test_a_wrong_result_is_noticed():

@@ -14,6 +14,8 @@ from rvemu.stencils.workload import Array, Shape, shape_text
 from rvemu_asm.errors import InputError
 
 VECTOR = 2 * COLOURS  # scalars
+CYCLES_PER_LINE, CYCLES_PER_PIECE = 35, 25  # roughly, for choosing a block
+UNEVEN = 0.1  # the share of the shorter job that shows, since the passes' transfers differ
 PADDING = 48  # bytes, at most, that aligning the buffers takes
 SU3_SHARE = 0.2  # of the tolerance: how far from SU(3) a link may be if a row is left out
 
@@ -48,12 +50,21 @@ class Blocking(NamedTuple):
         signs = (self.block[1] + self.block[2] + 1) * self.scalar
         return 2 * (vectors + max(slices)) + signs + PADDING
 
+    def _mover_cycles(self) -> float:
+        """The DMA hart's own instructions. It starts a line of z and t in one piece or several."""
+        (x, y, z, t), (*_, nz, nt) = self.block, self.lattice
+        pieces = (1 + (z + 1) / nz) * (1 + (t + 1) / nt)
+        halo = (x + 2) * (y + 2) * (CYCLES_PER_LINE + CYCLES_PER_PIECE * pieces)
+        return halo + (5 * x * y + x + y) * (CYCLES_PER_LINE + CYCLES_PER_PIECE)
+
     def estimated_cycles(self, cluster: Cluster) -> float:
         vectors, slices = self._bytes()
         moving = (vectors + sum(slices)) / cluster.bytes_per_cycle + DIRECTIONS * cluster.latency
+        moving = max(moving, self._mover_cycles())
         computing = math.prod(self.block[1:]) * self.variant.cycles_per_site
         unhidden = (vectors + slices[0]) / cluster.bytes_per_cycle + computing / DIRECTIONS
-        return self.blocks * max(moving, computing) + min(unhidden, moving, computing)
+        each = max(moving, computing) + UNEVEN * min(moving, computing)
+        return self.blocks * each + min(unhidden, moving, computing)
 
 
 def plan(job: Job, variant: Variant, cluster: Cluster) -> Blocking:
