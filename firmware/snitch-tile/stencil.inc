@@ -1,7 +1,8 @@
 # Any 2D stencil on the cluster's tile FPUs; formulas.inc says how to write one.
 #
 # While the cores compute one block, the DMA stores the one before and loads the next with its
-# halo. The host gives GRID_BYTES and HALOED_PITCH too, and fills `grids`.
+# halo. A block at the edge is loaded whole, so each grid has rows to spare after its last.
+# The host gives GRID_BYTES and HALOED_PITCH too, and fills `grids`.
 .include "blocks.inc"
 .include "formulas.inc"
 
@@ -100,8 +101,8 @@ move_block:
 load_block:
     find_block
     addi    a1, a1, MARGIN - 2 * LEFT
-    add_constant a2, a2, ABOVE + BELOW
-    add_constant a3, a3, 2 * (LEFT + RIGHT)
+    li      a2, ABOVE + BLOCK_HEIGHT + BELOW
+    li      a3, 2 * LEFT + BLOCK_ROW_BYTES + 2 * RIGHT
     la      a4, inputs + MARGIN - 2 * LEFT
     alternate a4, a4, a0, INPUT_BYTES
   .set .Larray, 0
@@ -122,6 +123,8 @@ load_block:
 
 store_block:
     find_block
+    clip    a2, a4, HEIGHT, BLOCK_HEIGHT
+    clip    a3, a5, 2 * WIDTH, BLOCK_ROW_BYTES
     add_constant a1, a1, ABOVE * PITCH + MARGIN
     add     a5, s3, a1
     la      a4, results
@@ -130,7 +133,7 @@ store_block:
     ret
 .endm
 
-# For block a0: a1 = its offset in a grid, a2 = its rows, a3 = the bytes in each.
+# For block a0: a4 = its first row, a5 = its first byte in a row, a1 = its offset in a grid.
 .macro find_block
     li      t0, BLOCKS_X
     divu    a4, a0, t0
@@ -139,8 +142,6 @@ store_block:
     times   a5, a5, BLOCK_ROW_BYTES
     times   a1, a4, PITCH
     add     a1, a1, a5
-    clip    a2, a4, HEIGHT, BLOCK_HEIGHT
-    clip    a3, a5, 2 * WIDTH, BLOCK_ROW_BYTES
 .endm
 
 # rd = min(end - start, most)

@@ -8,12 +8,6 @@
 .equ SUM, 4
 .equ QUARTER, 5
 
-.macro unless switch, statement:vararg
-  .ifndef \switch
-    \statement
-  .endif
-.endm
-
 # Leaves a7 pointing to a tile of 0.25, which is never popped.
 .macro prepare_stages
     tile.cfg FORMAT
@@ -31,16 +25,20 @@
 .macro hand_over output
     cb.reserve a2, \output, s0
     tile.wait
-    unless  SKIP_COMPUTE, tile.pack d0, a2, zero
+  .ifndef SKIP_COMPUTE
+    tile.pack d0, a2, zero
+  .endif
     tile.release
     cb.push \output, s0
 .endm
 
 .macro combine operation, left, right
     tile.acquire
-    unless  SKIP_COMPUTE, tile.unpack sa, \left, zero
-    unless  SKIP_COMPUTE, tile.unpack sb, \right, zero
-    unless  SKIP_COMPUTE, tile.\operation d0, sa, sb
+  .ifndef SKIP_COMPUTE
+    tile.unpack sa, \left, zero
+    tile.unpack sb, \right, zero
+    tile.\operation d0, sa, sb
+  .endif
     tile.commit
 .endm
 

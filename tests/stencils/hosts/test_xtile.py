@@ -1,4 +1,7 @@
-"""The kernels of snitch-tile and grayskull, and their runtimes, against numpy with ml_dtypes."""
+"""The kernels of snitch-tile and grayskull, and their runtimes, against numpy with ml_dtypes.
+
+Every run is also checked for races and misuse.
+"""
 
 import dataclasses
 from functools import partial
@@ -30,10 +33,10 @@ def machine_of(name, cores=(2, 3), **more):
     return load_machine(name, {"cores.compute.count": min(cores[0] * cores[1], 8)})
 
 
-def run(name, variant, spec, shape=None, steps=1, dtype=None, timed=False, **given):
+def run(name, variant, spec, shape=None, steps=1, dtype=None, timed=False, check=True, **given):
     (kernel,) = catalogue.choose(catalogue.find_workload(name, spec), spec, variant)
     job = runner.make_job(kernel, spec, given, shape, steps, dtype)
-    return runner.run(kernel, job, timed=timed)
+    return runner.run(kernel, job, timed=timed, check=check)
 
 
 def assert_exact(done):
@@ -181,7 +184,7 @@ def test_the_runtimes_take_any_neighbourhood(machine, runtime, stencil, shape):
     )
     kernel = Kernel(stencil, "own", ("bfloat16",), partial(runtime.launch, source, stencil))
     job = runner.make_job(kernel, machine_of(machine), shape=shape, steps=3)
-    assert_exact(runner.run(kernel, job, timed=True))
+    assert_exact(runner.run(kernel, job, timed=True, check=True))
 
 
 @pytest.mark.parametrize(("machine", "variant"), JACOBIS[2:])

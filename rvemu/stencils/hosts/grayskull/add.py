@@ -47,7 +47,9 @@ def launch(job: Job) -> Launch:
 
     def write(machine: Machine) -> None:
         for number, name in enumerate("ab"):
-            machine.dram.write(number * step, job.inputs[name], page_bytes=TILE_BYTES)
+            whole_tiles = np.zeros(tiles * CELLS, job.dtype)
+            whole_tiles[: first.size] = job.inputs[name].ravel()
+            machine.dram.write(number * step, whole_tiles, page_bytes=TILE_BYTES)
 
     def read(machine: Machine) -> Array:
         return machine.dram.read(2 * step, job.dtype, first.shape, page_bytes=TILE_BYTES)

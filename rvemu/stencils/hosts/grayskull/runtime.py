@@ -102,8 +102,9 @@ def launch(
     if cards and sheets.height < card.count:
         raise InputError(f"{sheets.height} rows cannot be split over {card.count} cards")
     _require_ring(sheets)
-    # A square at the edge is read whole, so there is room for one more row of them.
-    rows = -(-sheets.height // card.count) + halo + batches.height
+    # A square at the edge is read whole, so a further row of them, all zeros, follows the grid.
+    slack = np.zeros((batches.height + 1 if batches.height > 1 else 0, sheets.pitch), job.dtype)
+    rows = -(-sheets.height // card.count) + halo + len(slack)
     array_bytes, page_bytes = CELL_BYTES * rows * sheets.pitch, batches.page_bytes
     base_step = bank_share(card, array_bytes, page_bytes) if page_bytes else 0
     if page_bytes:
@@ -129,6 +130,7 @@ def launch(
             for number, (first, end) in enumerate(cards):
                 base, bank = array * base_step, 0 if page_bytes else array
                 own = sheet[first : end + halo]
+                own = np.vstack([own, slack]) if len(slack) else own
                 machine.dram.write(base, own, bank=bank, page_bytes=page_bytes, card=number)
 
     def read(machine: Machine) -> Array:

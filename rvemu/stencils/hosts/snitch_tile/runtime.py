@@ -96,11 +96,13 @@ def launch(
         return CELL_BYTES * cells
 
     def input_bytes(block: Block) -> int:
-        rows = SIDE * block.rows + sum(sheets.reach[0])
-        return len(stencil.arrays) * rows * haloed_pitch(block)
+        haloed_rows = SIDE * block.rows + sum(sheets.reach[0])
+        return len(stencil.arrays) * haloed_rows * haloed_pitch(block)
 
     block = choose_block(cluster, sheets.height, sheets.width, input_bytes, weights.nbytes)
-    grid_bytes = CELL_BYTES * shape[0] * shape[1]
+    overhang = -(-haloed_pitch(block) // (CELL_BYTES * max(sheets.pitch, 1)))
+    rows = shape[0] + -sheets.height % (SIDE * block.rows) + overhang
+    grid_bytes = CELL_BYTES * rows * sheets.pitch
     require_memory(cluster, sheets.count * grid_bytes)
     sizes = {
         **sheets.defines(weights),
@@ -114,7 +116,9 @@ def launch(
     def write(machine: Machine) -> None:
         machine.write("given_coefficients", weights)
         if sheets.steps:
-            machine.write("grids", np.stack(sheets.arrays()))
+            grids = np.zeros((sheets.count, rows, sheets.pitch), job.dtype)
+            grids[:, : shape[0]] = sheets.arrays()
+            machine.write("grids", grids)
 
     def read(machine: Machine) -> Array:
         if not sheets.steps:
