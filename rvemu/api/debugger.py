@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 
 from rvemu.analysis.notes import agent_name
 from rvemu.api.control import Control, Watched
-from rvemu.api.harts import Registers
 from rvemu.api.machine import Machine
 from rvemu.api.observers import chosen_harts
 from rvemu.engine.functional import instructions_executed
@@ -30,8 +29,8 @@ class Pause(NamedTuple):
     hart: int
     pc: int
     line: str  # file:line, or the address if it has no line
-    x: Registers
-    f: Registers
+    x: Mapping[int | str, int]  # by number and by name
+    f: Mapping[int | str, int]  # as bits
     address: int | None = None  # these three are a watchpoint's
     access: str | None = None  # such as "write by dma"
     access_line: str | None = None
@@ -156,8 +155,8 @@ class Debugger:
             self._control.engine.harts[hit.hart].mhartid,
             hit.pc,
             self._places.line(hit.pc),
-            Registers(hit.x[:], dict(INTEGER_REGISTERS), 1),
-            Registers(hit.f[:], dict(FLOAT_REGISTERS), 0),
+            _registers(hit.x[:], INTEGER_REGISTERS),
+            _registers(hit.f[:], FLOAT_REGISTERS),
         )
         if hit.reason != Reason.WATCHPOINT:
             return pause
@@ -193,6 +192,10 @@ class Debugger:
                     starts.setdefault((line.file, line.line), []).append(address)
                 before = chain
         return starts
+
+
+def _registers(values: list[int], names: Mapping[str, int]) -> dict[int | str, int]:
+    return {key: values[number] for name, number in names.items() for key in (number, name)}
 
 
 def _with_callers(line: SourceLine | None) -> Iterator[SourceLine]:

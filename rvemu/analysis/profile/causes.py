@@ -105,7 +105,7 @@ _CAUSES = {
     "exchange": Cause("exchange", MEMORY, "the exchange", "send fewer bytes to the busiest tile"),
     "local_copy": Cause("copy", MEMORY, "copying within a tile", "use fewer and longer copies"),
     "tile_fpu": Cause("tile", FLOATS, "tile instructions"),
-    "tile_bank": Cause("bank", OTHERS, "waiting for a free bank of destination tiles"),
+    "tile_bank": Cause("no bank", OTHERS, "waiting for a free bank of destination tiles"),
     "tile_results": Cause("results", OTHERS, "waiting for a bank to be committed"),
     "buffer_setup": Cause("setup", OTHERS, "waiting for a buffer to be configured"),
     "buffer_room": Cause(
@@ -115,7 +115,7 @@ _CAUSES = {
         "empty", OTHERS, "waiting for a buffer's pages", "its producer is the slower: look there"
     ),
     "buffer_call": Cause("buffer", LATENCY, "buffer instructions", "move more pages with each"),
-    "semaphore": Cause("semaphore", OTHERS, "waiting at semaphores"),
+    "semaphore": Cause("sem", OTHERS, "waiting at semaphores"),
     "noc_issue": Cause(
         "request", LATENCY, "issuing NoC requests", "make fewer and longer ones, over larger pages"
     ),

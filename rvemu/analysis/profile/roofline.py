@@ -25,8 +25,9 @@ def find_roofline(
     accessed = sum((hart.bytes_loaded or 0) + (hart.bytes_stored or 0) for hart in figures)
     banks = spec.scratchpad.banks if spec.scratchpad else 1
     ports = banks * clusters if banks > 1 else len(harts) / slot
-    tiled = "xtile" in spec.extensions
-    tile_rate = tiled * (clusters if spec.tile.shared else workers) / spec.tile.cycles
+    tile_cycles = sum((hart.core_cycles or {}).get("tile_fpu", 0) for hart in figures)
+    tile_fpus = (clusters if spec.tile.shared else workers) if tile_cycles else 0
+    tile_rate = tile_fpus / spec.tile.cycles
     local = ports * WORD_BYTES + tile_rate * TILE_BYTES * _TILE_OPERANDS
     ceilings = [Ceiling("the harts' own accesses", local, accessed), *_remote(engine, clusters)]
     if main := spec.main_memory:
@@ -35,7 +36,9 @@ def find_roofline(
             width = min(width, -(-clusters // spec.clusters.per_memory_port) * main.bytes_per_cycle)
         ceilings.append(Ceiling("DMA", width, sum(hart.dma_bytes or 0 for hart in figures)))
     flops = sum(hart.flops or 0 for hart in figures)
-    peak = peak or max(workers * widest / slot, tile_rate * CELLS)
+    if tile_cycles:  # a product does more in a cycle than any element-wise instruction
+        peak = max(tile_rate * CELLS, tile_fpus * flops / tile_cycles)
+    peak = peak or workers * widest / slot
     return Roofline(flops, peak, [ceiling for ceiling in ceilings if ceiling.bytes])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rvemu.api.harts import Registers
 from rvemu.engine.csr import write_csr
 from rvemu.engine.observers.breaks import REGISTERS, Hit
 from rvemu.engine.state import Hart
@@ -79,11 +80,11 @@ def write(hart: Hart, number: int, data: bytes) -> None:
         raise ValueError(number)
     value = int.from_bytes(data, "little")
     if number < REGISTERS:
-        hart.x[number] = value if number else 0
+        Registers(hart, floats=False)[number] = value
     elif number == PC:
         hart.pc = value & ~hart.rules.pc_mask
     elif number in GENERAL:
-        hart.f[number - FIRST_FLOAT] = value
+        Registers(hart, floats=True)[number - FIRST_FLOAT] = value
     else:
         write_csr(hart, number - FIRST_CSR, value)
     hart.system.changes += 1  # a loop that seemed stuck may now end
