@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from rvemu_asm.errors import InputError
 # Further arrays, with names that no user's can have.
 BOUNDARY = "<boundary>"  # the fixed cells' values, and NaN at the computed ones
 LOST = "<lost>"  # NaN at the fixed cells that are NaN themselves, and -0 elsewhere
+
+MOST_REPEATS = 8  # how many times over overlapping slabs may compute a cell
 
 
 class _Outline(Stencil):
@@ -33,26 +36,56 @@ class Folded(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def fold(stencil: Stencil, job: Job, row_for: Callable[[int, int], int]) -> Folded:
-    """`row_for` gives a good width for so many cells in one dimension, with so much overlap."""
+class _Windows:
+    """Overlapping pieces of the last axis, each of which can take all the steps by itself.
+
+    A step spoils the cells within its reach of a cut, so the pieces overlap by that for each.
+    """
+
+    def __init__(self, size: int, width: int, reach: tuple[int, int], steps: int) -> None:
+        self.size, self.width, self._spoilt = size, min(width, size), steps * reach[0]
+        last = size - self.width
+        self.starts = [*range(0, last, max(self.width - steps * sum(reach), 1)), last]
+
+    def cut(self, values: Array) -> Array:
+        """The last axis becomes two: the piece, and the cell in it."""
+        return values[..., np.add.outer(self.starts, np.arange(self.width))]
+
+    def join(self, pieces: Array) -> Array:
+        whole = np.empty((*pieces.shape[:-2], self.size), pieces.dtype)
+        for number, start in enumerate(self.starts):
+            spoilt = self._spoilt if start else 0
+            whole[..., start + spoilt : start + self.width] = pieces[..., number, spoilt:]
+        return whole
+
+
+def folds(stencil: Stencil, job: Job, row_for: Callable[[int, int], int]) -> Iterator[Folded]:
+    """The best way first, and then those that need less local memory.
+
+    `row_for` gives a good width for so many cells in one dimension, with so much overlap.
+    """
     shape = job.inputs[stencil.grid].shape
     if stencil.dimensions == 2:
-        return Folded(stencil, job, lambda load: load.offset, lambda grid: grid)
+        yield Folded(stencil, job, lambda load: load.offset, lambda grid: grid)
+        return
     if not all(stencil.interior_shape(shape)):
         job = dataclasses.replace(job, steps=0)
-    # Each step spoils a rim as wide as the reach, so a periodic grid starts with one for each.
+    # A periodic grid is wrapped round far enough to last for all the steps.
     rounds = job.steps * (stencil.boundary == "periodic")
     rims = [(rounds * below, rounds * above) for below, above in stencil.reach()]
     wrapped = tuple(size + sum(rim) for size, rim in zip(shape, rims, strict=True))
     if math.prod(wrapped) > MAX_CELLS:
         raise InputError(f"{job.steps:,} periodic steps would need a grid of {shape_text(wrapped)}")
     arrays = {name: np.pad(job.inputs[name], rims, "wrap") for name in stencil.arrays}
-    if stencil.dimensions == 1:
-        folded = _into_rows(stencil, job, arrays, row_for)
-    else:
-        folded = _planes_as_rows(stencil, job, arrays)
     own = tuple(slice(rim[0], rim[0] + size) for size, rim in zip(shape, rims, strict=True))
-    return folded._replace(unfold=lambda grid: np.array(folded.unfold(grid)[own]))
+
+    def cropped(folded: Folded) -> Folded:
+        return folded._replace(unfold=lambda grid: np.array(folded.unfold(grid)[own]))
+
+    if stencil.dimensions == 1:
+        yield cropped(_into_rows(stencil, job, arrays, row_for))
+    else:
+        yield from map(cropped, _planes_as_rows(stencil, job, arrays))
 
 
 def _outline(
@@ -68,56 +101,57 @@ def _outline(
 def _into_rows(
     stencil: Stencil, job: Job, arrays: dict[str, Array], row_for: Callable[[int, int], int]
 ) -> Folded:
-    """The rows overlap by as much as all the steps spoil at their ends."""
-    ((below, above),), size = stencil.reach(), len(arrays[stencil.grid])
-    overlap = job.steps * (below + above)
-    width = min(row_for(size, overlap) + below + above, size)
-    starts = np.array([*range(0, size - width, max(width - overlap, 1)), size - width])
-    cells = starts[:, None] + np.arange(width)
+    (reach,), size = stencil.reach(), len(arrays[stencil.grid])
+    rows = _Windows(size, row_for(size, job.steps * sum(reach)) + sum(reach), reach, job.steps)
 
     def offset(load: Load) -> tuple[int, ...]:
         return (0, *load.offset)
 
-    def unfold(rows: Array) -> Array:
-        line = np.empty(size, rows.dtype)
-        for start, row in zip(starts, rows, strict=True):
-            spoilt = job.steps * below if start else 0
-            line[start + spoilt : start + width] = row[spoilt:]
-        return line
-
-    rows = {name: values[cells] for name, values in arrays.items()}
-    notes = (f"cut into {len(starts):,} overlapping rows of {width:,}",) * (len(starts) > 1)
-    return Folded(*_outline(stencil, job, rows, offset), offset, unfold, notes)
+    count, cut = len(rows.starts), {name: rows.cut(values) for name, values in arrays.items()}
+    notes = (f"cut into {count:,} overlapping rows of {rows.width:,}",) * (count > 1)
+    return Folded(*_outline(stencil, job, cut, offset), offset, rows.join, notes)
 
 
-def _planes_as_rows(stencil: Stencil, job: Job, arrays: dict[str, Array]) -> Folded:
-    """The fixed cells inside such a row are computed with the rest, and then put back."""
+def _planes_as_rows(stencil: Stencil, job: Job, arrays: dict[str, Array]) -> Iterator[Folded]:
+    """The fixed cells inside such a row are computed with the rest, and then put back.
+
+    A neighbour in y is a whole line away. If that is too far, the lines are cut into slabs.
+    """
     grid, reach = arrays[stencil.grid], stencil.reach()
-
-    def halo(axes: tuple[int, int, int]) -> int:
-        return int(sum(reach[axes[1]]) * grid.shape[axes[2]])
-
-    axes = min(((0, 1, 2), (0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0)), key=halo)
-    turned = tuple(grid.shape[axis] for axis in axes)
-
-    def offset(load: Load) -> tuple[int, ...]:
-        z, y, x = (load.offset[axis] for axis in axes)
-        return z, y * turned[2] + x
-
     if stencil.boundary == "fixed":
         fixed = np.ones(grid.shape, bool)
         fixed[stencil.interior(grid.shape)] = False
-        nan, zero = np.array(np.nan, grid.dtype), np.array(-0.0, grid.dtype)
+        nan = np.array(np.nan, grid.dtype)
         arrays[BOUNDARY] = np.where(fixed, grid, nan)
         if (lost := fixed & np.isnan(grid)).any():
-            arrays[LOST] = np.where(lost, nan, zero)
-    rows = {
-        name: np.ascontiguousarray(values.transpose(axes)).reshape(turned[0], -1)
-        for name, values in arrays.items()
-    }
+            arrays[LOST] = np.where(lost, nan, np.array(-0.0, grid.dtype))
+    axes = min(permutations(range(3)), key=lambda axes: sum(reach[axes[1]]) * grid.shape[axes[2]])
+    turned = {name: values.transpose(axes) for name, values in arrays.items()}
+    size, across = grid.shape[axes[2]], reach[axes[2]]
+    overlap = job.steps * sum(across)
+    useful = max(size - overlap, 1)
+    while True:
+        slabs = _Windows(size, useful + overlap, across, job.steps)
+        yield _in_slabs(stencil, job, turned, axes, slabs)
+        useful = useful * 2 // 3
+        if useful * MOST_REPEATS <= overlap or grid.size * (1 + overlap / useful) > MAX_CELLS:
+            return
+
+
+def _in_slabs(
+    stencil: Stencil, job: Job, arrays: dict[str, Array], axes: tuple[int, ...], slabs: _Windows
+) -> Folded:
+    (planes, lines, _), count = arrays[stencil.grid].shape, len(slabs.starts)
+
+    def offset(load: Load) -> tuple[int, ...]:
+        z, y, x = (load.offset[axis] for axis in axes)
+        return z, y * slabs.width + x
 
     def unfold(rows: Array) -> Array:
-        return rows.reshape(turned).transpose(np.argsort(axes))
+        pieces = rows.reshape(planes, count, lines, slabs.width).swapaxes(1, 2)
+        return slabs.join(pieces).transpose(np.argsort(axes))
 
-    note = f"each plane of {shape_text(turned[1:])} is taken as one row"
+    rows = {name: slabs.cut(x).swapaxes(1, 2).reshape(planes, -1) for name, x in arrays.items()}
+    note = "each plane is taken as one row"
+    note += f", in {count} overlapping slabs {slabs.width} cells wide" * (count > 1)
     return Folded(*_outline(stencil, job, rows, offset), offset, unfold, (note,))

@@ -5,7 +5,7 @@ always done as written.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rvemu.engine.tile.fpu import CELLS, SIDE
 from rvemu.stencils.compiler import folding, lowering, scheduling
@@ -26,6 +26,7 @@ from rvemu.stencils.hosts.snitch_tile import runtime as cluster_runtime
 from rvemu.stencils.hosts.xtile import round_up
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values
+from rvemu_asm.errors import InputError
 
 REGISTERS = 16
 OVERLAP_SHARE = 4  # a folded row on the card is at least so many times its overlap
@@ -35,17 +36,19 @@ def on_cluster(stencil: Stencil, job: Job) -> Launch:
     def one_tile_high(cells: int, overlap: int) -> int:
         return round_up(-(-cells // SIDE) + overlap, SIDE)
 
-    return _launch(stencil, job, folding.fold(stencil, job, one_tile_high), cluster_runtime.launch)
+    return _launch(stencil, job, folding.folds(stencil, job, one_tile_high), cluster_runtime.launch)
 
 
 def on_card(stencil: Stencil, job: Job) -> Launch:
     def whole_batches(cells: int, overlap: int) -> int:
         return round_up(max(OVERLAP_SHARE * overlap, 1), CELLS)
 
-    return _launch(stencil, job, folding.fold(stencil, job, whole_batches), card_runtime.launch)
+    return _launch(stencil, job, folding.folds(stencil, job, whole_batches), card_runtime.launch)
 
 
-def _launch(stencil: Stencil, job: Job, folded: Folded, runtime: Callable[..., Launch]) -> Launch:
+def _launch(
+    stencil: Stencil, job: Job, folds: Iterable[Folded], runtime: Callable[..., Launch]
+) -> Launch:
     arithmetic = lowering.lower(stencil, False, True, job.machine.name)
     operations = rewritten(
         arithmetic.operations, lambda op: times(-1, op.operands[0]) if op.kind == "neg" else op
@@ -54,27 +57,35 @@ def _launch(stencil: Stencil, job: Job, folded: Folded, runtime: Callable[..., L
     if body is None:
         raise lowering.too_many_results(stencil, arithmetic)
     weights = weights_of(operations)
-
-    out = Listing()
-    out.heading(stencil, arithmetic, job.machine.name)
-    for note in folded.notes:
-        out.paragraph(f"The grid is folded into two dimensions: {note}.")
-    out.line()
-    out.line('.include "stencil.inc"')
-    with out.macro("one_tile"):
-        _formula(out, body, weights, folded)
-        _restore_boundary(out, folded.stencil.arrays)
-    out.line()
-    out.line("stencil one_tile")
-
     values = uniform_values(stencil, job.inputs, [weight.formula for weight in weights])
-    launch = runtime(str(out), folded.stencil, folded.job, coefficients=values)
-    notes = [*folded.notes, *launch.notes, arithmetic.note]
-    if job.tune:
-        notes.append("not tuned: each cell and weight is already unpacked once")
-    return dataclasses.replace(
-        launch, read=lambda machine: folded.unfold(launch.read(machine)), notes=tuple(notes)
-    )
+
+    def attempt(folded: Folded) -> Launch:
+        out = Listing()
+        out.heading(stencil, arithmetic, job.machine.name)
+        for note in folded.notes:
+            out.paragraph(f"The grid is folded into two dimensions: {note}.")
+        out.line()
+        out.line('.include "stencil.inc"')
+        with out.macro("one_tile"):
+            _formula(out, body, weights, folded)
+            _restore_boundary(out, folded.stencil.arrays)
+        out.line()
+        out.line("stencil one_tile")
+        launch = runtime(str(out), folded.stencil, folded.job, coefficients=values)
+        notes = [*folded.notes, *launch.notes, arithmetic.note]
+        if job.tune:
+            notes.append("not tuned: the tile FPU's code leaves nothing to choose")
+        return dataclasses.replace(
+            launch, read=lambda machine: folded.unfold(launch.read(machine)), notes=tuple(notes)
+        )
+
+    reason = ""
+    for folded in folds:
+        try:
+            return attempt(folded)
+        except InputError as too_large:
+            reason = too_large.message
+    raise InputError(f"stencil {stencil.name} is too large for the tile FPU's runtime: {reason}")
 
 
 def _formula(out: Listing, body: list[Instruction], weights: list[Weight], folded: Folded) -> None:

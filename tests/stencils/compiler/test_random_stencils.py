@@ -64,7 +64,7 @@ def random_formula(rng, dimensions):
     return total(rng.choice([1, 2, 3, 5, 8, 13, 40]), 0)
 
 
-def random_run(target, seed, **options):
+def random_run(target, seed):
     rng = random.Random(seed)
     name, variant, changes = TARGETS[target]
     machine = load_machine(name, rng.choice(changes))
@@ -82,17 +82,17 @@ def random_run(target, seed, **options):
     tile = tuple(rng.randint(1, min(longest, 8)) for _ in shape)
     job = dataclasses.replace(job, reassociate=rng.random() < 0.7, tile=rng.choice([tile, None]))
     timed = machine.timing is not None and rng.random() < 0.3
-    return runner.run(kernel, job, timed=timed, **options)
+    return runner.run(kernel, job, timed=timed, check=True)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 @settings(max_examples=20)
 @given(st.integers(0, 1 << 32))
-def test_random_stencils_match_numpy(target, seed):
+def test_random_stencils_match_numpy_and_pass_the_checks(target, seed):
     done = random_run(target, seed)
     comparison = done.compare()
     assert comparison.matches, done.kernel.workload.summary
-    assert (done.result.exit_code, done.result.warnings) == (0, ())
+    assert (done.result.exit_code, done.result.warnings, done.result.findings) == (0, (), ())
     if done.kernel.exact or not done.job.reassociate:
         assert np.array_equal(
             done.output.astype(float), comparison.expected.astype(float), equal_nan=True
