@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field, structs
 
 from rvemu.engine.queue import SLOTS
+from rvemu.engine.timed.banks import MOST_BANKS
 
 FORMAT_VERSION = 1
 MOST_HARTS = 1 << 14
@@ -65,7 +66,7 @@ class MainMemory(Table, frozen=True):
 class Scratchpad(Table, frozen=True):
     base: Address
     size: Annotated[int, Meta(ge=1024, le=1 << 26)]
-    banks: Annotated[int, Meta(ge=1, le=1024)] = 1
+    banks: Annotated[int, Meta(ge=1, le=MOST_BANKS)] = 1
 
     def __post_init__(self) -> None:
         require_power_of_two(size=self.size, banks=self.banks)

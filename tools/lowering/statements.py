@@ -199,12 +199,16 @@ class Body(Expressions):
             old = self.look_up(node.target.id)
             self._assign(node.target, arithmetic.binary(node.op, old, self.value(node.value)))
             return
-        place = self._target(node.target)
         self.labels += 1
-        pointer = f"place_{self.labels}"
-        self.declarations.append(f"{self.unit.type_name(place.type)} *{pointer};")
-        self.emit(f"{pointer} = &{place.text};")
-        place = Place(f"(*{pointer})", place.type)
+        name = f"place_{self.labels}"
+        if isinstance(node.target, ast.Attribute):  # as a field, C knows what it cannot overlap
+            self.names[name] = self._pinned(self.value(node.target.value))
+            place = self._target(ast.Attribute(ast.Name(name), node.target.attr))
+        else:
+            item = self._target(node.target)
+            self.declarations.append(f"{self.unit.type_name(item.type)} *{name};")
+            self.emit(f"{name} = &{item.text};")
+            place = Place(f"(*{name})", item.type)
         new = arithmetic.binary(node.op, self._pinned(self.read(place)), self.value(node.value))
         if isinstance(place.type, Integer):
             new = arithmetic.wrap(place.type, as_int(new))

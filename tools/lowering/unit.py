@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lowering.types import (
+    U8,
     Array,
     Function,
     Plain,
@@ -133,7 +134,10 @@ class Unit:
                     extent, kind = f"[{kind.length}]", kind.item
                 if isinstance(kind, Record) and not kind.reference:
                     define(kind.cls)
-                fields.append(f"  {self.item_name(kind)} {name}_{extent};")
+                if kind is U8 and not extent:  # a store to a char might change anything, for C
+                    fields.append(f"  uint32_t {name}_ : 8 __attribute__((packed));")
+                else:
+                    fields.append(f"  {self.item_name(kind)} {name}_{extent};")
             name = self._struct(cls)
             self.types += [f"struct {name} {{", *fields, "};"]
             self.types.append(f'_Static_assert(sizeof({name}) == {ctypes.sizeof(cls)}, "layout");')

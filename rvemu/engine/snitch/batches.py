@@ -110,7 +110,7 @@ def _generate(streams: Streams, stream: Stream, batch: Batch) -> None:
         first = stream.pointer & streams.address_mask
         for size in (1, 2, 4, 8):
             if stream.index_bytes == size:
-                indices = streams.memory[first : first + count * size]
+                indices = stream.memory[first : first + count * size]
                 for position in range(len(indices) // size):
                     index = peek(indices, position * size, size) & stream.index_mask
                     batch.offsets[u8(position)] = indexed(streams, stream, index)

@@ -23,6 +23,7 @@ class Offload:
     insn: Insn
     a: u32  # for a load or a store, its address
     b: u32
+    stagger: u32  # that its registers have now
     section: u32  # when timed: where its issues are counted
     tick: u64  # when checked: its place in the program
 
@@ -92,25 +93,28 @@ def has_next(sequencer: Sequencer) -> bool:
 def upcoming(hart: Hart, sequencer: Sequencer) -> Offload:
     """The instruction that issues next, as staggered."""
     entry = sequencer.entries[slot(sequencer.ring, sequencer.index)]
-    if sequencer.stagger == 0:
+    if sequencer.stagger == entry.stagger:
         return entry
-    sequencer.staggered = entry
-    insn, by = sequencer.staggered.insn, sequencer.stagger
-    mask = current_loop(sequencer).stagger_mask
-    if mask & ~insn.float_places or hart.logged:
-        _stagger_word(hart, insn, current_loop(sequencer), by)
-    else:
-        stagger_registers(insn, mask, by)
-    return sequencer.staggered
+    loop = current_loop(sequencer)
+    if unlikely(loop.stagger_mask & ~entry.insn.float_places != 0 or hart.logged != 0):
+        sequencer.staggered = entry
+        _stagger_word(hart, sequencer.staggered.insn, loop, sequencer.stagger)
+        return sequencer.staggered
+    stagger_registers(entry.insn, loop.stagger_mask, u32(sequencer.stagger - entry.stagger))
+    entry.stagger = sequencer.stagger
+    return entry
 
 
 @inline
 def stagger_registers(insn: Insn, mask: u32, by: u32) -> None:
-    if by:
-        insn.fd = insn.fd + by & 31 if mask & 1 else insn.fd
-        insn.fs1 = insn.fs1 + by & 31 if mask & 2 else insn.fs1
-        insn.fs2 = insn.fs2 + by & 31 if mask & 4 else insn.fs2
-        insn.fs3 = insn.fs3 + by & 31 if mask & 8 else insn.fs3
+    if mask & 1:
+        insn.fd = insn.fd + by & 31
+    if mask & 2:
+        insn.fs1 = insn.fs1 + by & 31
+    if mask & 4:
+        insn.fs2 = insn.fs2 + by & 31
+    if mask & 8:
+        insn.fs3 = insn.fs3 + by & 31
 
 
 @cold

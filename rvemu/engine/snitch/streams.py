@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Annotated, Final
 
-from rvemu.engine.events import Agent, What, observe
+from rvemu.engine.events import Agent, What, observe, wants
 from rvemu.engine.faults import warn
 from rvemu.engine.memory import locate, store_within
 from rvemu.engine.problems import problem
@@ -73,11 +73,23 @@ class Job:
 
 @record
 class Stream:
+    # What a configuration or a report needs
+    shadow: Job
+    launched: u64  # uses that all jobs so far provide for
+    job_uses: u64  # those of the latest job
+    bound_pcs: Annotated[list[u32], DIMENSIONS]  # where each was last set
+    # What every access needs, close together
+    active: Job
+    memory: Span[u8]  # the scratchpad
+    counters: Annotated[list[u32], DIMENSIONS]
+    pointer: u32  # the next element or, if indirect, the next index
+    index_bytes: u32  # these three follow from the active job's index configuration
+    index_mask: u32
+    index_shift: u32
     queue: Queue
     credits: u32  # accesses that it may still start; a read's comes back when its element is used
     arriving: u32  # when timed: elements in the queue that are still on their way
     uses: u32  # of the oldest element, so far
-    pointer: u32  # the next element or, if indirect, the next index
     number: u8
     running: bool  # its last access has not been made
     generating: bool  # its last address has not been made
@@ -86,17 +98,7 @@ class Stream:
     indirect: bool
     changed: bool  # the shadow differs from the active job
     pending: bool  # the shadow holds a launch
-    counters: Annotated[list[u32], DIMENSIONS]
-    active: Job
-    shadow: Job
-    launched: u64  # uses that all jobs so far provide for, and uses made: for hang reports
-    used: u64
-    # Worked out from the active job's index configuration
-    index_bytes: u32
-    index_mask: u32
-    index_shift: u32
-    job_uses: u64  # those of the latest job
-    bound_pcs: Annotated[list[u32], DIMENSIONS]  # where each was last set
+    used: u64  # uses made
     data: Annotated[list[u64], SLOTS]
 
 
@@ -108,7 +110,6 @@ class Streams:
     bound_mask: u32
     joint_count: u32
     may_be_joined: bool
-    memory: Span[u8]  # the scratchpad
     lanes: Annotated[list[Stream], STREAMS]
 
 
@@ -302,10 +303,10 @@ def next_indirect(streams: Streams, stream: Stream, word: u64) -> u32:
 
 @inline
 def read_word(hart: Hart, stream: Stream, offset: u32) -> u64:
-    scratchpad = hart.cluster.scratchpad
-    word = peek(scratchpad.data, offset, 8)
-    address = u64(scratchpad.base + offset)
-    observe(hart, agent_of(stream), What.LOAD, stream.active.pc, address, word, 8)
+    word = peek(stream.memory, offset, 8)
+    if wants(hart, What.LOAD):
+        address = u64(hart.cluster.scratchpad.base + offset)
+        observe(hart, agent_of(stream), What.LOAD, stream.active.pc, address, word, 8)
     count_work(hart, 0, 8, 0)
     return word
 
@@ -330,9 +331,8 @@ def return_credit(stream: Stream) -> None:
 @inline
 def can_access(stream: Stream) -> bool:
     """Whether the data side lets the job make its next access."""
-    if stream.credits == 0 or stream.writing != stream.job_writes:
-        return False
-    return stream.queue.count != 0 if stream.writing else not is_full(stream.queue)
+    blocked_at = 0 if stream.writing else stream.queue.depth  # a reader with room has a credit
+    return (stream.queue.count != blocked_at) & (stream.writing == stream.job_writes)
 
 
 # The FPU's side

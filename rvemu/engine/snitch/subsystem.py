@@ -27,9 +27,9 @@ from rvemu.engine.snitch.sequencer import (
     is_buffered,
     is_looping,
 )
-from rvemu.engine.snitch.streams import STREAMS, Streams, element, has_element, use_element
+from rvemu.engine.snitch.streams import Streams, element, has_element, use_element
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, record, u8, u32, u64, unlikely
+from rvemu.engine.subset import inline, lowest_bit, record, u32, u64, unlikely
 from rvemu.engine.waits import Wait
 
 IS_STORE: Final = 1 << 16  # beside a word's number, in the ordering queue
@@ -81,7 +81,7 @@ def offload(hart: Hart, subsystem: Subsystem, insn: Insn, section: u32) -> bool:
         subsystem.ordered_words[push(subsystem.ordering)] = _word_number(a) | kind
     entry = subsystem.entries[push(subsystem.offloads)]
     entry.insn = insn
-    entry.a, entry.b, entry.section = a, hart.x[insn.rs2], section
+    entry.a, entry.b, entry.stagger, entry.section = a, hart.x[insn.rs2], 0, section
     hart.busy |= 1 << (insn.rd & 63)
     observe(hart, Agent.CORE, What.OFFLOAD, insn.pc, insn.word)
     post_increment(hart, insn)
@@ -158,31 +158,32 @@ def stall(subsystem: Subsystem, insn: Insn, why: Wait, stream: u32 = 0) -> bool:
 @inline
 def has_elements(hart: Hart, subsystem: Subsystem, insn: Insn, streamed: u32) -> bool:
     """Whether each stream in the mask `streamed` has an element."""
-    for number in tuple(range(STREAMS)):
-        stream = subsystem.streams.lanes[number]
-        if streamed >> number & 1 and not has_element(stream):
+    rest: u32 = streamed
+    while rest:
+        stream = subsystem.streams.lanes[lowest_bit(rest)]
+        if unlikely(not has_element(stream)):
             if unlikely(stream.writing):
-                warn(hart, insn.pc, READS_WRITE_STREAM, number, stream.active.pc)
-            return stall(subsystem, insn, Wait.STREAM_ELEMENT, number)
+                warn(hart, insn.pc, READS_WRITE_STREAM, stream.number, stream.active.pc)
+            return stall(subsystem, insn, Wait.STREAM_ELEMENT, stream.number)
+        rest &= rest - 1
     return True
-
-
-@inline
-def _source(hart: Hart, streams: Streams, register: u8, streamed: u32) -> u64:
-    if streamed >> register & 1:
-        return element(streams.lanes[register])
-    return hart.f[register]
 
 
 @inline
 def take_operands(hart: Hart, streams: Streams, insn: Insn, streamed: u32) -> tuple[u64, u64, u64]:
     """A stream that is named twice gives one element."""
-    a = _source(hart, streams, insn.fs1, streamed)
-    b = _source(hart, streams, insn.fs2, streamed)
-    c = _source(hart, streams, insn.fs3, streamed)
-    for number in tuple(range(STREAMS)):
-        if streamed >> number & 1:
-            use_element(hart, insn.pc, streams.lanes[number])
+    a: u64 = hart.f[insn.fs1]
+    b: u64 = hart.f[insn.fs2]
+    c: u64 = hart.f[insn.fs3]
+    rest: u32 = streamed
+    while rest:
+        number = lowest_bit(rest)
+        value = element(streams.lanes[number])
+        a = value if insn.fs1 == number else a
+        b = value if insn.fs2 == number else b
+        c = value if insn.fs3 == number else c
+        use_element(hart, insn.pc, streams.lanes[number])
+        rest &= rest - 1
     return a, b, c
 
 

@@ -138,7 +138,8 @@ def _write_out(loop: Unrolled, descriptor: Loop, frep: Insn) -> None:
         for _ in range(loop.length):
             loop.insns[loop.written_out] = loop.after
             insn = loop.insns[loop.written_out]
-            stagger_registers(insn, descriptor.stagger_mask, u8(number % period))
+            if number % period:
+                stagger_registers(insn, descriptor.stagger_mask, u8(number % period))
             flow.use_streams(insn)
             loop.concerns |= insn.concerns
             loop.reads |= flow.streams_read(insn)

@@ -3,7 +3,7 @@
 from rvemu.engine import barrier
 from rvemu.engine.insn import Kind
 from rvemu.engine.snitch.subsystem import attempt, head
-from rvemu.engine.subset import inline, lowest_bit, u64
+from rvemu.engine.subset import inline, lowest_bit, outline, u64
 from rvemu.engine.timed import (
     banks,
     core,
@@ -18,7 +18,7 @@ from rvemu.engine.timed import (
     scratchpad_port,
 )
 from rvemu.engine.timed.arbiter import choose, served
-from rvemu.engine.timed.banks import NO_GROUP, PORTS_PER_CORE
+from rvemu.engine.timed.banks import MOST_BANKS, PORTS_PER_CORE
 from rvemu.engine.timed.crossbar import MAIN, SCRATCHPAD
 from rvemu.engine.timed.records import TimedCluster
 
@@ -29,7 +29,6 @@ def step(cluster: TimedCluster) -> None:
     multiplier.offer(cluster.multiplier, now)
     for each in cluster.cores:
         core.step(cluster, each, now)
-    cluster.banks.dma_group = NO_GROUP
     if not wide_port_is_idle(cluster):
         _step_wide_port(cluster, now)
     _grant_banks(cluster, now)
@@ -58,11 +57,11 @@ def _step_wide_port(cluster: TimedCluster, now: u64) -> None:
     scratchpad_port.step(cluster.scratchpad_port, targets[SCRATCHPAD], engine, cluster.banks, now)
 
 
-@inline
+@outline
 def _grant_banks(cluster: TimedCluster, now: u64) -> None:
-    for number in cluster.banks.asked[0 : cluster.banks.asked_count]:
-        bank = cluster.banks.all[number]
-        if banks.grants(cluster.banks, number, bank, now):
+    for place in range(cluster.banks.asked_count):
+        bank = cluster.banks.all[cluster.banks.asked[place % MOST_BANKS] % MOST_BANKS]
+        if banks.grants(cluster.banks, bank, now):
             winner = cluster.cores[bank.winner // PORTS_PER_CORE]
             core.grant(winner, bank.winner % PORTS_PER_CORE, bank, now)
     cluster.banks.asked_count = 0

@@ -11,14 +11,14 @@ from rvemu.engine.snitch.joint import advance_joint, is_joined
 from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.snitch.subsystem import Subsystem, attempt, bypasses_ring, head, move_to_ring
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.subset import inline, outline, u8, u32, u64, unlikely
 from rvemu.engine.timed import answers, banks, fpu, integer, l0_cache, lanes, lsu, pipelines
 from rvemu.engine.timed.answers import FROM_FPU, FROM_MULTIPLIER
 from rvemu.engine.timed.arbiter import choose_of_two, served_of_two
 from rvemu.engine.timed.banks import PORTS_PER_CORE, Bank
 from rvemu.engine.timed.core_port import has_answer_for
 from rvemu.engine.timed.multiplier import take_offer
-from rvemu.engine.timed.pipelines import NO_PIPELINE
+from rvemu.engine.timed.pipelines import FMA, NO_PIPELINE
 from rvemu.engine.timed.profiling import note_core_grant, note_stream_grant
 from rvemu.engine.timed.records import TimedCluster, TimedCore
 from rvemu.engine.traps import interrupt_is_pending, take_interrupt
@@ -30,38 +30,67 @@ CORE_SIDE: Final = 1
 
 @inline
 def step(cluster: TimedCluster, core: TimedCore, now: u64) -> None:
-    hart, subsystem, units = core.hart, core.subsystem, core.units
-    if core.is_dormant:
+    hart = core.hart
+    if unlikely(core.is_dormant):
         if hart.sleep != Wait.NOTHING and not interrupt_is_pending(hart):
-            _count_cycle(core, hart.sleep, subsystem.fpu_wait)
+            _count_cycle(core, hart.sleep, core.subsystem.fpu_wait)
             return
         core.is_dormant = False
+    if core.is_quiet and cluster.multiplier.offered_to != core.number:
+        _step_quietly(cluster, core, now)
+    else:
+        _step_in_full(cluster, core, now)
+
+
+@outline
+def _step_quietly(cluster: TimedCluster, core: TimedCore, now: u64) -> None:
+    _step(cluster, core, True, now)
+
+
+@outline
+def _step_in_full(cluster: TimedCluster, core: TimedCore, now: u64) -> None:
+    _step(cluster, core, False, now)
+
+
+@inline
+def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None:
+    """A core that streams is mostly `quiet`, and what it then lacks is compiled out."""
+    hart, subsystem, units = core.hart, core.subsystem, core.units
     # What the later units must see as it was
     can_offload, offloads = not is_full(subsystem.offloads), subsystem.offloads.count
     ring_has_room = not is_full(subsystem.sequencer.ring)
     loops_have_room = not is_full(subsystem.sequencer.loops)
-    dma_can_answer = not is_full(core.answers.from_dma.queue)
-    busy_floats, can_access = core.busy_floats, lsu.has_room(units, units.floating)
-    answered, answers_ready = units.integer.answered, core.answers.ready.queue.count
+    dma_can_answer = quiet or not is_full(core.answers.from_dma.queue)
+    busy_floats, can_access = core.busy_floats, quiet or lsu.has_room(units, units.floating)
+    answered = not quiet and units.integer.answered != 0
+    answers_ready = not quiet and core.answers.ready.queue.count != 0
 
-    _ask_for_memory(cluster, core, subsystem, now)
-    flags, floats_port_is_taken, stream_is_full = _take_results(cluster, core, subsystem, now)
-    releases_order = units.granted.count != 0 and _answer(cluster, core, floats_port_is_taken, now)
+    _ask_for_memory(cluster, core, subsystem, quiet, now)
+    flags, port_is_taken, stream_is_full = _take_results(cluster, core, subsystem, quiet, now)
+    expects_answer = not quiet and units.granted.count != 0
+    releases_order = expects_answer and _answer(cluster, core, port_is_taken, now)
     fpu.issue(hart, core, subsystem, busy_floats, can_access, now)
     if unlikely(stream_is_full):
         _blame_full_stream(core, subsystem, now)
     if offloads != 0 and subsystem.offloads.count == offloads:
         _move_head(cluster, core, ring_has_room, loops_have_room, dma_can_answer)
-    _start_streams(hart, core, subsystem)
-    port_is_taken = _run_core(cluster, core, can_offload, releases_order)
+    if unlikely(core.has_streams_to_start):
+        _start_streams(hart, core, subsystem, now)
+    if core.is_parked and not (can_offload or releases_order or hart.csrs.mip != 0):
+        port_is_taken = False
+    else:
+        port_is_taken = _run_core(cluster, core, can_offload, releases_order)
+    _count_cycle(core, hart.wait, subsystem.fpu_wait)
 
     if answered:
         port_is_taken = integer.finish_access(hart, core, port_is_taken)
     if answers_ready and not port_is_taken:
         answer = core.answers.ready.entries[pop(core.answers.ready.queue)]
         integer.write_late(hart, answer.pc, answer.rd, answer.value)
-    if hart.csrs.flags_accessed_before != now + 1:  # an access in this very cycle wins
+    if hart.csrs.flags_accessed_before != u64(now + 1):  # an access in this very cycle wins
         hart.env.flags |= flags
+    if not quiet:
+        core.is_quiet = _has_nothing_in_flight(core) and not units.has_asked
     if unlikely(hart.sleep != Wait.NOTHING):
         core.is_dormant = _is_at_rest(core, subsystem)
 
@@ -77,16 +106,19 @@ def _count_cycle(core: TimedCore, core_wait: Wait, fpu_wait: Wait) -> None:
 
 
 @inline
-def _ask_for_memory(cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, now: u64) -> None:
+def _ask_for_memory(
+    cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, quiet: bool, now: u64
+) -> None:
     streams, units, port = subsystem.streams, core.units, u32(PORTS_PER_CORE * core.number)
-    requests: u32 = int(lanes.begin_cycle(streams, streams.lanes[0], core.lanes[0], now))
-    if lsu.choose_request(units):
+    requests: u32 = int(lanes.asks(streams.lanes[0], core.lanes[0], now))
+    if not quiet and lsu.choose_request(units):
         if units.chosen.is_local:
             requests |= 1 << CORE_SIDE
         else:
             cluster.core_port.requests |= 1 << (core.number & 63)
-    units.retries = requests >> CORE_SIDE != 0 and units.has_asked
-    units.has_asked = requests >> CORE_SIDE != 0
+    if not quiet:
+        units.retries = requests >> CORE_SIDE != 0 and units.has_asked
+        units.has_asked = requests >> CORE_SIDE != 0
     if requests:
         core.first_port_since = core.first_port_since if core.first_port.held else now
         for_core = choose_of_two(core.first_port, requests) == CORE_SIDE
@@ -94,7 +126,7 @@ def _ask_for_memory(cluster: TimedCluster, core: TimedCore, subsystem: Subsystem
         banks.ask(cluster.banks, port, offset, core.first_port_since, now)
     for number in tuple(range(1, STREAMS)):
         lane = core.lanes[number]
-        if lanes.begin_cycle(streams, streams.lanes[number], lane, now):
+        if lanes.asks(streams.lanes[number], lane, now):
             banks.ask(cluster.banks, u32(port + number), lane.offset, lane.since, now)
 
 
@@ -112,13 +144,18 @@ def grant(core: TimedCore, port: u32, bank: Bank, now: u64) -> None:
     streams = core.subsystem.streams
     note_stream_grant(core, port, now)
     lanes.grant(core.hart, streams, streams.lanes[port], core.lanes[port], now)
+    core.has_streams_to_start |= not streams.lanes[port].running
 
 
 @inline
 def _take_results(
-    cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, now: u64
+    cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, quiet: bool, now: u64
 ) -> tuple[u8, bool, bool]:
     """Give the flags raised, whether the FP write port is taken, and whether a stream is full."""
+    if quiet:
+        if not pipelines.offers_sum(core.pipelines, now):
+            return 0, False, False
+        return _take_result(core, subsystem, FMA, False)
     number = pipelines.offered(core.pipelines, now) if core.pipelines.occupied else NO_PIPELINE
     to_core = number != NO_PIPELINE and pipelines.oldest(core.pipelines, number).to_core
     multiplied = cluster.multiplier.offered_to == core.number
@@ -128,6 +165,13 @@ def _take_results(
         answers.add(core.answers.ready, outcome.rd, outcome.value, outcome.pc)
     if number == NO_PIPELINE or (to_core and admitted != FROM_FPU):
         return 0, False, False
+    return _take_result(core, subsystem, number, to_core)
+
+
+@inline
+def _take_result(
+    core: TimedCore, subsystem: Subsystem, number: u32, to_core: bool
+) -> tuple[u8, bool, bool]:
     result = pipelines.oldest(core.pipelines, number)
     if to_core:
         answers.add(core.answers.ready, result.rd, result.value, result.pc)
@@ -190,6 +234,7 @@ def _move_head(
             done, value = attempt(core.hart, subsystem)
             if done:
                 answers.add_for(core.answers.from_streams, insn, value)
+                core.is_quiet, core.has_streams_to_start = False, True
     elif insn.unit == Unit.SEQUENCER:
         subsystem.head_wait = Wait.SEQUENCER_ROOM
         if loops_have_room:
@@ -199,13 +244,14 @@ def _move_head(
             accepted, status = attempt(core.hart, subsystem)
             if accepted and insn.has_rd:
                 answers.add_for(core.answers.from_dma, insn, status)
+                core.is_quiet = False
     else:
         subsystem.head_wait = Wait.MULTIPLIER
         cluster.multiplier.requests |= 1 << (core.number & 63)
 
 
-@inline
-def _start_streams(hart: Hart, core: TimedCore, subsystem: Subsystem) -> None:
+@outline
+def _start_streams(hart: Hart, core: TimedCore, subsystem: Subsystem, now: u64) -> None:
     streams = subsystem.streams
     if unlikely(streams.may_be_joined):
         streams.may_be_joined = advance_joint(hart, streams, subsystem.joint)
@@ -214,8 +260,9 @@ def _start_streams(hart: Hart, core: TimedCore, subsystem: Subsystem) -> None:
     for number in tuple(range(STREAMS)):
         stream = streams.lanes[number]
         if stream.changed and not stream.running:
-            lanes.take_over(hart, stream, core.lanes[number])
+            lanes.take_over(hart, stream, core.lanes[number], now)
             streams.may_be_joined |= is_joined(stream)
+    core.has_streams_to_start = streams.may_be_joined
 
 
 @inline
@@ -241,8 +288,18 @@ def _run_core(cluster: TimedCluster, core: TimedCore, can_offload: bool, release
         else:
             hart.wait = Wait.FETCH
     pop(subsystem.ordering, int(releases and not releases_first))
-    _count_cycle(core, hart.wait, subsystem.fpu_wait)
+    core.is_parked = hart.wait == Wait.OFFLOAD_QUEUE and l0_cache.is_at_rest(core.l0, hart)
     return takes_port
+
+
+@inline
+def _has_nothing_in_flight(core: TimedCore) -> bool:
+    """But for sums and products."""
+    accesses = core.units.integer.queue.count | core.units.floating.queue.count
+    waiting = core.answers
+    answered = waiting.ready.queue.count | waiting.from_dma.queue.count
+    others = core.pipelines.occupied & ~(1 << FMA)
+    return accesses | answered | waiting.from_streams.queue.count | others == 0
 
 
 def _is_at_rest(core: TimedCore, subsystem: Subsystem) -> bool:
@@ -250,11 +307,8 @@ def _is_at_rest(core: TimedCore, subsystem: Subsystem) -> bool:
     for stream in subsystem.streams.lanes:
         if stream.running or stream.changed or stream.arriving:
             return False
-    units, waiting = core.units, core.answers
-    in_flight = units.integer.queue.count | units.floating.queue.count | core.pipelines.occupied
-    queued = subsystem.offloads.count | subsystem.sequencer.ring.count | waiting.ready.queue.count
-    answering = waiting.from_dma.queue.count | waiting.from_streams.queue.count | core.hart.busy
+    queued = subsystem.offloads.count | subsystem.sequencer.ring.count
+    if not core.is_quiet or queued | core.pipelines.occupied | core.hart.busy:
+        return False
     settled = core.hart.wait != Wait.NOTHING and subsystem.fpu_wait == Wait.NO_WORK
-    return (
-        in_flight | queued | answering == 0 and settled and l0_cache.is_at_rest(core.l0, core.hart)
-    )
+    return settled and l0_cache.is_at_rest(core.l0, core.hart)

@@ -5,7 +5,7 @@ from typing import Final
 from rvemu.engine.execute import write_f
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
 from rvemu.engine.queue import is_full, pop
-from rvemu.engine.snitch.sequencer import Offload, advance, has_next, upcoming
+from rvemu.engine.snitch.sequencer import Offload, advance, current_loop, has_next, upcoming
 from rvemu.engine.snitch.streams import give_result, takes_result
 from rvemu.engine.snitch.subsystem import (
     Subsystem,
@@ -22,7 +22,7 @@ from rvemu.engine.snitch.subsystem import (
     writes_stream,
 )
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, u32, u64, unlikely
+from rvemu.engine.subset import inline, likely, outline, u32, u64
 from rvemu.engine.timed import lsu, pipelines
 from rvemu.engine.timed.pipelines import Result
 from rvemu.engine.timed.records import TimedCore
@@ -47,81 +47,132 @@ def write_back(hart: Hart, core: TimedCore, subsystem: Subsystem, result: Result
 @inline
 def issue(
     hart: Hart, core: TimedCore, subsystem: Subsystem, busy: u64, can_access: bool, now: u64
-) -> bool:
+) -> None:
     """Issue one instruction, or note why not. `busy` is the scoreboard as the cycle began."""
     sequencer = subsystem.sequencer
-    from_ring = sequencer.ring.count != 0
-    if from_ring:
-        has_work = has_next(sequencer)
+    if likely(has_next(sequencer)):
+        entry = upcoming(hart, sequencer)
+        if entry.insn.unit == Unit.FP_FMA and not current_loop(sequencer).by_stream:
+            _issue(hart, core, subsystem, entry, True, Unit.FP_FMA, False, busy, can_access, now)
+        else:
+            _issue_any(hart, core, entry, True, busy, can_access, now)
+    elif (
+        sequencer.ring.count == 0
+        and subsystem.offloads.count != 0
+        and bypasses_ring(subsystem, head(subsystem).insn)
+    ):
+        _issue_any(hart, core, head(subsystem), False, busy, can_access, now)
     else:
-        has_work = subsystem.offloads.count != 0 and bypasses_ring(subsystem, head(subsystem).insn)
-    if not has_work:
         subsystem.fpu_wait = Wait.LOOP_BODY if sequencer.loops.count else Wait.NO_WORK
-        return False
-    entry = upcoming(hart, sequencer) if from_ring else head(subsystem)
-    controlled = from_ring and is_stream_controlled(sequencer)
-    if unlikely(controlled) and not has_token(subsystem, entry.insn):
-        return False
-    if not _is_ready(hart, core, subsystem, entry.insn, busy, can_access):
-        return False
-    observe_issue(hart, sequencer, entry.insn, from_ring)
-    subsystem.fpu_wait, subsystem.fpu_wait_pc = Wait.NOTHING, entry.insn.pc
+
+
+@outline
+def _issue_any(
+    hart: Hart,
+    core: TimedCore,
+    entry: Offload,
+    from_ring: bool,
+    busy: u64,
+    can_access: bool,
+    now: u64,
+) -> None:
+    subsystem, unit, core.is_quiet = core.subsystem, entry.insn.unit, False
+    controlled = from_ring and is_stream_controlled(subsystem.sequencer)
+    _issue(hart, core, subsystem, entry, from_ring, unit, controlled, busy, can_access, now)
+
+
+@inline
+def _issue(
+    hart: Hart,
+    core: TimedCore,
+    subsystem: Subsystem,
+    entry: Offload,
+    from_ring: bool,
+    unit: Unit,
+    controlled: bool,
+    busy: u64,
+    can_access: bool,
+    now: u64,
+) -> None:
+    """This is expanded twice, so that the usual case, with its constants, is short."""
+    sequencer, insn = subsystem.sequencer, entry.insn
+    if controlled and not has_token(subsystem, insn):
+        return
+    sources = source_bits(insn)
+    streamed = sources & subsystem.streams.enabled
+    awaited = (sources | 1 << (insn.fd & 63)) & busy
+    if not _is_ready(hart, core, subsystem, insn, unit, awaited, streamed, can_access):
+        return
+    observe_issue(hart, sequencer, insn, from_ring)
+    subsystem.fpu_wait, subsystem.fpu_wait_pc = Wait.NOTHING, insn.pc
     repeated = from_ring and sequencer.iteration != 0
-    _start(hart, core, subsystem, entry, repeated, now)
+    _start(hart, core, subsystem, entry, unit, streamed, repeated, now)
     hart.repeats += int(repeated)
     if from_ring:
         advance(sequencer)
     else:
         pop(subsystem.offloads)
-    if unlikely(controlled):
+    if controlled:
         pop(subsystem.joint.tokens)
-    return True
 
 
 @inline
 def _is_ready(
-    hart: Hart, core: TimedCore, subsystem: Subsystem, insn: Insn, busy: u64, can_access: bool
+    hart: Hart,
+    core: TimedCore,
+    subsystem: Subsystem,
+    insn: Insn,
+    unit: Unit,
+    awaited: u64,
+    streamed: u32,
+    can_access: bool,
 ) -> bool:
-    awaited = (source_bits(insn) | 1 << (insn.fd & 63)) & busy
     if awaited:
         conflict = awaited & core.loading_floats != 0 and core.units.retries
         return stall(subsystem, insn, Wait.BANK_CONFLICT if conflict else Wait.FP_RESULT)
-    if not has_elements(hart, subsystem, insn, source_bits(insn) & subsystem.streams.enabled):
+    if not has_elements(hart, subsystem, insn, streamed):
         lane = core.lanes[subsystem.fpu_wait_stream]
         if lane.lost:
             lane.lost -= 1
             subsystem.fpu_wait = Wait.BANK_CONFLICT
         return False
-    if insn.unit == Unit.FP_MEMORY:
+    if unit == Unit.FP_MEMORY:
         why = Wait.BANK_CONFLICT if core.units.retries else Wait.FP_MEMORY_QUEUE
         return can_access or stall(subsystem, insn, why)
-    if insn.unit == Unit.STREAM_SWITCH:
+    if unit == Unit.STREAM_SWITCH:
         return True
-    pipeline = core.pipelines.all[pipelines.pipeline_of(insn.unit)]
+    pipeline = core.pipelines.all[pipelines.pipeline_of(unit)]
     return not is_full(pipeline.queue) or stall(subsystem, insn, Wait.FP_UNIT)
 
 
 @inline
 def _start(
-    hart: Hart, core: TimedCore, subsystem: Subsystem, entry: Offload, repeated: bool, now: u64
+    hart: Hart,
+    core: TimedCore,
+    subsystem: Subsystem,
+    entry: Offload,
+    unit: Unit,
+    streamed: u32,
+    repeated: bool,
+    now: u64,
 ) -> None:
     insn, streams = entry.insn, subsystem.streams
     section = core.sections.all[entry.section]
     section.fp_issues += 1
     section.last_fp_issue = now
-    a, b, c = take_operands(hart, streams, insn, source_bits(insn) & streams.enabled)
+    a, b, c = take_operands(hart, streams, insn, streamed)
     result_bit = 1 << (insn.fd & 63) & ~(streams.enabled | 1 << SPARE)
     core.busy_floats |= result_bit
-    if insn.unit == Unit.FP_MEMORY:
+    if unit == Unit.FP_MEMORY:
         lsu.start(hart, core.units.floating, insn, entry.a, b).is_ordered = not repeated
         core.loading_floats |= result_bit
         section.fp_loads += int(insn.kind == Kind.LOAD)
         section.fp_stores += int(insn.kind == Kind.STORE)
-    elif insn.unit == Unit.STREAM_SWITCH:
+    elif unit == Unit.STREAM_SWITCH:
         calculate(hart, entry, a, b, c)
     else:
-        result = pipelines.enter(core.pipelines, pipelines.pipeline_of(insn.unit), now)
-        result.ready_at += insn.latency
+        result = pipelines.enter(core.pipelines, pipelines.pipeline_of(unit), now)
+        result.ready_at += insn.latency if unit == Unit.FP_CUSTOM else 0
         result.pc, result.rd, result.fd, result.flops = insn.pc, insn.rd, insn.fd, insn.flops
         result.to_stream, result.to_core = writes_stream(streams, insn), insn.fd == SPARE
         _calculate_apart(hart, entry, result, a, b, c)

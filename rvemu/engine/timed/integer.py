@@ -61,6 +61,7 @@ def _access(hart: Hart, core: TimedCore, subsystem: Subsystem, insn: Insn) -> No
         lsu.start(hart, units.integer, insn, address, hart.x[insn.rs2])
         post_increment(hart, insn)
         units.loads += int(loads)
+        core.is_quiet = False
         core.loading |= 1 << (insn.rd & 63)
         hart.busy |= core.loading
         core.sections.current.loads += int(loads)

@@ -118,7 +118,8 @@ def fill(cache: L0Cache) -> None:
         cache.current = NO_LINE
 
 
+@inline
 def is_at_rest(cache: L0Cache, hart: Hart) -> bool:
-    """Whether a sleeping hart's cache has nothing more to fetch."""
+    """Whether the cache has nothing more to fetch while the hart stays where it is."""
     hit = hart.pc & cache.line_mask == cache.current
     return not cache.is_refilling and (not hit or hart.cursor.prediction == cache.present)

@@ -70,11 +70,17 @@ def oldest(pipelines: Pipelines, number: u32) -> Result:
 
 
 @inline
+def offers_sum(pipelines: Pipelines, now: u64) -> bool:
+    """For when every other pipeline is empty."""
+    pipelines.offers = 1 << _INPUTS[FMA]
+    return pipelines.occupied != 0 and oldest(pipelines, FMA).ready_at <= now
+
+
+@inline
 def offered(pipelines: Pipelines, now: u64) -> u32:
     """The pipeline whose result is on offer in this cycle."""
     if pipelines.occupied == 1 << FMA:
-        pipelines.offers = 1 << _INPUTS[FMA]
-        return FMA if oldest(pipelines, FMA).ready_at <= now else NO_PIPELINE
+        return FMA if offers_sum(pipelines, now) else NO_PIPELINE
     ready: u32 = 0
     rest: u32 = pipelines.occupied
     pipelines.offers = 0

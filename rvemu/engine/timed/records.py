@@ -29,6 +29,9 @@ class TimedCore:
     subsystem: Ref[Subsystem]
     number: u32  # within its cluster
     is_dormant: bool  # asleep, with nothing in flight
+    is_quiet: bool  # no access, answer or result is in flight, but for sums and products
+    is_parked: bool  # its integer core has nothing to do until the offload queue has room
+    has_streams_to_start: bool  # perhaps
     busy_floats: u64  # the FP registers that await a result, as bits
     loading_floats: u64  # those of them that await a load
     loading: u32  # the integer registers that do

@@ -10,10 +10,10 @@ from rvemu.engine.snitch.dma import Dma
 from rvemu.engine.state import Cluster, Hart
 from rvemu.engine.subset import u8, u32
 from rvemu.engine.timed import l1_cache
-from rvemu.engine.timed.banks import Bank
 from rvemu.engine.timed.beats import Fifo
 from rvemu.engine.timed.dma_engine import BYTES_ON_THE_WAY
 from rvemu.engine.timed.l0_cache import NO_LINE
+from rvemu.engine.timed.lanes import NEVER
 from rvemu.engine.timed.loop import Group, Timeline, run_timed
 from rvemu.engine.timed.main_memory import BYTE, CHAIN_LATENCY
 from rvemu.engine.timed.multiplier import DIVIDER, MULTIPLIER
@@ -55,9 +55,7 @@ def _build_cluster(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> N
         core.number = number
         _build_core(engine, core, hart)
     cluster.peripherals.counters.timed = timed
-    banks = spec.scratchpad.banks
-    timed.banks.all, timed.banks.asked = arena.span(Bank, banks), arena.span(u32, banks)
-    timed.banks.mask = banks - 1
+    timed.banks.mask = spec.scratchpad.banks - 1
     timed.core_port.latency = spec.main_memory.latency
     set_depth(timed.core_port.flying, spec.main_memory.core_accesses)
     timed.multiplier.latency = spec.core.multiply_latency
@@ -114,6 +112,7 @@ def _build_core(engine: "Engine", core: TimedCore, hart: Hart) -> None:
     set_depth(core.answers.from_dma.queue, _LINK_DEPTH)
     set_depth(core.answers.from_streams.queue, 1)
     for lane in core.lanes:
+        lane.data_at = lane.index_at = lane.arrives_at = NEVER
         set_depth(lane.addresses, spec.streams.address_queue)
         set_depth(lane.indices, spec.streams.index_queue)
     fpu = spec.fpu
