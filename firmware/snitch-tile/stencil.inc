@@ -2,18 +2,38 @@
 #
 # While the cores compute one block, the DMA stores the one before and loads the next with its
 # halo. A block at the edge is loaded whole, so each grid has rows to spare after its last.
-# The host gives GRID_BYTES and HALOED_PITCH too, and fills `grids`.
+# The host gives GRID_BYTES, HALOED_PITCH and INPUT_BYTES too, and fills `grids`. Bit n of BARE says
+# that array n is read at offset 0 alone, so that its block needs no halo.
 .include "blocks.inc"
 .include "formulas.inc"
 
 .equ HALOED_BYTES, (ABOVE + BLOCK_HEIGHT + BELOW) * HALOED_PITCH
-.equ INPUT_BYTES, ARRAYS * HALOED_BYTES
 .equ BLOCKS_X, (2 * WIDTH + BLOCK_ROW_BYTES - 1) / BLOCK_ROW_BYTES
 .equ BLOCKS, BLOCKS_X * ((HEIGHT + BLOCK_HEIGHT - 1) / BLOCK_HEIGHT)
 
+# .Lblock = where an array's block lies among the inputs.
+.macro locate array
+  .set .Lblock, 0
+  .set .Learlier, 0
+  .rept \array
+    .if (BARE >> .Learlier) & 1
+      .set .Lblock, .Lblock + RESULT_BYTES
+    .else
+      .set .Lblock, .Lblock + HALOED_BYTES
+    .endif
+    .set .Learlier, .Learlier + 1
+  .endr
+.endm
+
 .macro cell register, dy, dx, array=0
-    add_constant t0, s8, (\array) * HALOED_BYTES + (\dy) * HALOED_PITCH + 2 * (\dx)
+    locate  \array
+  .if (BARE >> (\array)) & 1
+    add_constant t0, s10, .Lblock
+    tile.unpack \register, t0, s11
+  .else
+    add_constant t0, s8, .Lblock + (\dy) * HALOED_PITCH + 2 * (\dx)
     tile.unpack \register, t0, s9
+  .endif
 .endm
 
 .macro stencil formula
@@ -39,6 +59,10 @@ grids:
     tile.cfg FORMAT | ONE_BANK
     tile_in s3, inputs + ABOVE * HALOED_PITCH + MARGIN, HALOED_PITCH
     li      s9, HALOED_PITCH
+  .if BARE
+    tile_in s7, inputs, BLOCK_ROW_BYTES
+    li      s11, BLOCK_ROW_BYTES
+  .endif
     li      s4, STEPS
     li      s6, BLOCKS
 next_step:
@@ -46,6 +70,9 @@ next_step:
     li      s5, 0
 next_block:
     alternate s8, s3, s5, INPUT_BYTES
+  .if BARE
+    alternate s10, s7, s5, INPUT_BYTES
+  .endif
     barrier
     tile.acquire
     \formula
@@ -115,8 +142,12 @@ load_block:
     la      a5, grids + .Larray * GRID_BYTES
     add     a5, a5, a1
     .endif
+    .if (BARE >> .Larray) & 1
+    load_bare
+    .else
     copy_rows a4, a5, a2, a3, HALOED_PITCH, PITCH
     add_constant a4, a4, HALOED_BYTES
+    .endif
     .set .Larray, .Larray + 1
   .endr
     ret
@@ -131,6 +162,16 @@ store_block:
     alternate a4, a4, a0, RESULT_BYTES
     copy_rows a5, a4, a2, a3, PITCH, BLOCK_ROW_BYTES
     ret
+.endm
+
+# a4 and a5 point to where a halo would begin.
+.macro load_bare
+    add_constant a5, a5, ABOVE * PITCH + 2 * LEFT
+    add_constant t2, a4, 2 * LEFT - MARGIN
+    li      a6, BLOCK_HEIGHT
+    li      a7, BLOCK_ROW_BYTES
+    copy_rows t2, a5, a6, a7, BLOCK_ROW_BYTES, PITCH
+    add_constant a4, a4, RESULT_BYTES
 .endm
 
 # For block a0: a4 = its first row, a5 = its first byte in a row, a1 = its offset in a grid.

@@ -5,7 +5,8 @@ always done as written.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from rvemu.engine.tile.fpu import CELLS, SIDE
 from rvemu.stencils.compiler import folding, lowering, scheduling
@@ -29,6 +30,7 @@ from rvemu.stencils.reference import uniform_values
 from rvemu_asm.errors import InputError
 
 REGISTERS = 16
+FOLDS_COMPARED = 3  # narrower slabs repeat more work, but leave room for more cores' tiles
 OVERLAP_SHARE = 4  # a folded row on the card is at least so many times its overlap
 
 
@@ -36,19 +38,23 @@ def on_cluster(stencil: Stencil, job: Job) -> Launch:
     def one_tile_high(cells: int, overlap: int) -> int:
         return round_up(-(-cells // SIDE) + overlap, SIDE)
 
-    return _launch(stencil, job, folding.folds(stencil, job, one_tile_high), cluster_runtime.launch)
+    folds = folding.folds(stencil, job, one_tile_high)
+    launches = islice(_launches(stencil, job, folds, cluster_runtime.launch), FOLDS_COMPARED)
+    return min(launches, key=lambda launch: launch.program.symbols["BLOCKS"].address)
 
 
 def on_card(stencil: Stencil, job: Job) -> Launch:
     def whole_batches(cells: int, overlap: int) -> int:
         return round_up(max(OVERLAP_SHARE * overlap, 1), CELLS)
 
-    return _launch(stencil, job, folding.folds(stencil, job, whole_batches), card_runtime.launch)
+    folds = folding.folds(stencil, job, whole_batches)
+    return next(_launches(stencil, job, folds, card_runtime.launch))
 
 
-def _launch(
+def _launches(
     stencil: Stencil, job: Job, folds: Iterable[Folded], runtime: Callable[..., Launch]
-) -> Launch:
+) -> Iterator[Launch]:
+    """One for each fold that fits the machine, of which there must be some."""
     arithmetic = lowering.lower(stencil, False, True, job.machine.name)
     operations = rewritten(
         arithmetic.operations, lambda op: times(-1, op.operands[0]) if op.kind == "neg" else op
@@ -79,13 +85,17 @@ def _launch(
             launch, read=lambda machine: folded.unfold(launch.read(machine)), notes=tuple(notes)
         )
 
-    reason = ""
+    reason, fitted = "", False
     for folded in folds:
         try:
-            return attempt(folded)
+            yield attempt(folded)
+            fitted = True
         except InputError as too_large:
             reason = too_large.message
-    raise InputError(f"stencil {stencil.name} is too large for the tile FPU's runtime: {reason}")
+    if not fitted:
+        raise InputError(
+            f"stencil {stencil.name} is too large for the tile FPU's runtime: {reason}"
+        )
 
 
 def _formula(out: Listing, body: list[Instruction], weights: list[Weight], folded: Folded) -> None:

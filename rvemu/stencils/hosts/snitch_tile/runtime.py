@@ -20,6 +20,7 @@ from rvemu_asm.errors import InputError
 
 FOLDERS = ("snitch-tile", "snitch")
 PROGRAM_BYTES = 1 << 22  # left free in main memory
+MOST_BARE = 63  # arrays without a halo, as each is a bit of a define
 
 
 class Block(NamedTuple):
@@ -90,6 +91,8 @@ def launch(
     """
     cluster, sheets = cluster_of(job.machine), Sheets(stencil, job, SIDE)
     weights, shape = sheets.coefficients(coefficients), (sheets.shape[0], sheets.pitch)
+    arrays = enumerate(stencil.arrays[:MOST_BARE])
+    bare = [number for number, name in arrays if not any(map(any, stencil.reach(name)))]
 
     def haloed_pitch(block: Block) -> int:
         cells = sheets.margin + SIDE * block.columns + round_up(sheets.reach[1][1], SIDE)
@@ -97,7 +100,8 @@ def launch(
 
     def input_bytes(block: Block) -> int:
         haloed_rows = SIDE * block.rows + sum(sheets.reach[0])
-        return len(stencil.arrays) * haloed_rows * haloed_pitch(block)
+        haloed = len(stencil.arrays) - len(bare)
+        return haloed * haloed_rows * haloed_pitch(block) + len(bare) * block.result_bytes
 
     block = choose_block(cluster, sheets.height, sheets.width, input_bytes, weights.nbytes)
     overhang = -(-haloed_pitch(block) // (CELL_BYTES * max(sheets.pitch, 1)))
@@ -109,6 +113,8 @@ def launch(
         **block.defines(cluster),
         "GRID_BYTES": grid_bytes,
         "HALOED_PITCH": haloed_pitch(block),
+        "INPUT_BYTES": input_bytes(block),
+        "BARE": sum(1 << number for number in bare),
         **(defines or {}),
     }
     program, text = build(source, job.machine, FOLDERS, sizes)
