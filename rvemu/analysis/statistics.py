@@ -84,6 +84,23 @@ def hart_statistics(engine: Engine, hart: Hart) -> HartStatistics:
     )
 
 
+def every_harts_statistics(engine: Engine) -> tuple[HartStatistics, ...]:
+    """Thousands of harts may have done the same, and then their figures are worked out once."""
+    known: dict[object, HartStatistics] = {}
+
+    def figures(hart: Hart) -> HartStatistics:
+        if not hart.counted or hart.cluster.has_dma:
+            return hart_statistics(engine, hart)
+        sections = hart.sections
+        counters = bytes(engine.arena.view(sections.all[0 : sections.number + 1]))
+        key = engine.role_of(hart), hart.retired + hart.repeats, counters
+        if key not in known:
+            known[key] = hart_statistics(engine, hart)
+        return HartStatistics(hart.mhartid, *known[key][1:])
+
+    return tuple(map(figures, engine.harts))
+
+
 def _region(hart: Hart, section: Section, is_first: bool) -> Region:
     core_cycles = _by_cause(section.core_cycles)
     end = section.start + sum(core_cycles.values())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rvemu.analysis.places import ArrayShape, Places
 from rvemu.analysis.problems import describe_problem
-from rvemu.analysis.statistics import hart_statistics
+from rvemu.analysis.statistics import every_harts_statistics
 from rvemu.api.errors import CheckFailed, Deadlock, GuestFault, LimitReached, RunError
 from rvemu.api.files import number_type
 from rvemu.api.harts import Hart
@@ -296,7 +296,7 @@ class Machine:
             stdout=self._host.output.decode(errors="replace"),
             warnings=tuple(warnings),
             findings=findings,
-            harts=tuple(hart_statistics(engine, hart) for hart in engine.harts),
+            harts=every_harts_statistics(engine),
             units={name: figures() for name, figures in engine.unit_statistics.items()},
         )
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rvemu.engine.bsp.costs import Supersteps
 from rvemu.engine.bsp.exchange import CLAIM_BITS, MOST_PUTS, WORD, Exchange, Port, Put
-from rvemu.engine.bsp.timed import Sweep, run_ahead, run_cycles
+from rvemu.engine.bsp.timed import LONGEST_RUN, Sweep, run_ahead, run_cycles
 from rvemu.engine.state import System
 from rvemu.engine.subset import u8, u64
 from rvemu.machines.spec import MachineSpec
@@ -74,6 +74,7 @@ def timed_loop(engine: "Engine") -> Callable[[int], None]:
     steps.copying = engine.arena.span(u64, len(engine.harts))
     for hart in engine.harts:
         hart.slot_cycles = table.rotation(len(engine.roles))
+        hart.spin.turn_length = LONGEST_RUN  # workers seldom wait for each other outside a sync
     engine.set_slots("bsp.st.h", table.half_store_slots)
     sweep = engine.arena.new(Sweep)
     engine.run_ahead = partial(run_ahead, engine.system, sweep)
