@@ -66,6 +66,7 @@ def launch(
 
     text = source.read_text() if isinstance(source, Path) else source
     tile = shape_text(layout.tile[-stencil.dimensions :])
+    tiles = f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}"
     return Launch(
         program=assemble(source, job.machine, include=[folder()], defines=sizes),
         write=write,
@@ -73,7 +74,7 @@ def launch(
         peak=cluster.clusters * cluster.cores,
         areas=layout.areas(cluster.scratchpad),
         source=standalone(text, folder(), job.machine.name, sizes),
-        notes=(f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}",),
+        notes=(tiles if steps else "no cell to compute",),
     )
 
 
