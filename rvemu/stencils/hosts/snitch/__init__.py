@@ -6,7 +6,7 @@ from functools import partial
 from rvemu.machines import MachineSpec
 from rvemu.stencils import library
 from rvemu.stencils.description import Stencil
-from rvemu.stencils.hosts.snitch import runtime, tiling
+from rvemu.stencils.hosts.snitch import runtime, spreading, tiling
 from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import (
     BEAT_CELLS,
@@ -20,7 +20,7 @@ from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.workload import Shape
 
 STENCILS = (*library.SARIS, library.star3d1r, library.jacobi)
-CYCLES_PER_INSTRUCTION = {"base": 2.0, "saris": 1.05}  # roughly, for choosing a tile
+CYCLES_PER_INSTRUCTION = {"base": 2.0, "saris": 1.0}  # roughly, for choosing a tile
 OFFSET_CELLS = 4096 // CELL_BYTES  # that a load's 12-bit offset spans
 LIST_SHARE = 1 / 32  # of the scratchpad, that the index lists may take
 
@@ -36,9 +36,10 @@ def kernels(machine: MachineSpec) -> Iterator[Kernel]:
 def plan(
     stencil: Stencil, variant: str, shape: Shape, cluster: Cluster, tile: Shape | None = None
 ) -> Layout:
-    problem = (_streamed_problem if variant == "saris" else _plain_problem)(stencil, shape, cluster)
-    cycles_per_cell = stencil.fpu_instructions * CYCLES_PER_INSTRUCTION[variant]
-    return tiling.plan(problem, cluster, cycles_per_cell, tile)
+    cycles = stencil.fpu_instructions * CYCLES_PER_INSTRUCTION[variant]
+    if variant == "saris":
+        return spreading.plan(_streamed_problem(stencil, shape, cluster), cluster, cycles, tile)
+    return tiling.plan(_plain_problem(stencil, shape, cluster), cluster, cycles, tile)
 
 
 def _plain_problem(stencil: Stencil, shape: Shape, cluster: Cluster) -> Problem:
