@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
@@ -16,8 +17,9 @@ class ArrayShape(NamedTuple):
 
 
 class Places:
-    def __init__(self, image: Image) -> None:
-        self.image = image
+    def __init__(self, image: Image, far: Sequence[tuple[int, int, str]] = ()) -> None:
+        """`far` are further extents, in order, above every address of the program."""
+        self.image, self._far = image, far
         self.shapes: dict[int, ArrayShape] = {}  # by the address of the first cell
 
     def symbol(self, name: str) -> Symbol:
@@ -61,7 +63,7 @@ class Places:
             stop = min(max(ends, default=0), start + size if size else 1 << 64)
             if (stop := min(stop, after[0]) if after else stop) > start:
                 found.append((start, stop, name))
-        return found
+        return [*found, *self._far]
 
     def address(self, address: int) -> str:
         """`0x80001008 (grid+8)`, or `0x80001008 (grid[0, 1])`"""

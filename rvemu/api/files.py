@@ -115,6 +115,19 @@ def read_array(path: PathLike) -> "NDArray[Any]":
     return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
 
 
+def read_array_as(
+    path: PathLike, dtype: str | None, shape: tuple[int, ...] | None
+) -> "NDArray[Any]":
+    """A .npy file, converted to a type and held to a shape where those are given."""
+    array, where = read_array(path), os.fspath(path)
+    if shape and array.shape != shape:
+        raise InputError(f"its shape is {array.shape}, not {shape}", where)
+    try:
+        return array.astype(number_type(dtype)) if dtype else array
+    except (InputError, ValueError, TypeError) as error:
+        raise InputError(getattr(error, "message", str(error)), where) from None
+
+
 def write_array(path: PathLike, array: "NDArray[Any]") -> None:
     import numpy as np
 

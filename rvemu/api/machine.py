@@ -24,6 +24,7 @@ from rvemu.engine.state import Hart as HartState
 from rvemu.engine.state import Request, Stop
 from rvemu.machines import DEFAULT_MACHINE, ExtensionsLike, MachineLike, Settings, load_machine
 from rvemu.machines.build import Engine
+from rvemu.machines.parts.card import far_places
 from rvemu_asm.errors import InputError
 from rvemu_asm.image import Image
 
@@ -107,7 +108,7 @@ class Machine:
         spec = fitted_to(self.spec, image)
         if spec is not self._engine.spec or self._image is not _NO_PROGRAM:
             self._start(Engine(spec, self.timed, self.counted))
-        self._image, self._places = image, Places(image)
+        self._image, self._places = image, Places(image, far_places(spec))
         if self._checks:
             self._checks.code = program._code()
         self._memory.load(image)

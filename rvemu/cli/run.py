@@ -14,7 +14,7 @@ from rvemu.api.errors import CheckFailed, RunError
 from rvemu.api.machine import Machine
 from rvemu.api.program import load
 from rvemu.api.result import Result
-from rvemu.cli import debugging, options, tracing
+from rvemu.cli import debugging, dram, options, tracing
 from rvemu_asm.errors import InputError
 
 
@@ -77,6 +77,9 @@ def run(
     for transfer in args.load:
         _load(machine, transfer)
     for transfer in args.dump:  # find a mistake now, and not after a long run
+        if place := dram.place(transfer.symbol):
+            place.read(machine, transfer.dtype, transfer.shape)
+            continue
         machine.read_bytes(transfer.symbol, _size(machine, transfer))
         if transfer.dtype and transfer.shape and all(transfer.shape):
             machine.declare(transfer.symbol, transfer.dtype, transfer.shape)
@@ -120,6 +123,9 @@ def _size(machine: Machine, transfer: Transfer) -> int:
 
 
 def _load(machine: Machine, transfer: Transfer) -> None:
+    if place := dram.place(transfer.symbol):
+        place.load(machine, transfer.file, transfer.dtype, transfer.shape)
+        return
     if not files.is_npy(transfer.file):
         room = _size(machine, transfer)
         data = files.read_bytes(transfer.file, room)
@@ -131,19 +137,21 @@ def _load(machine: Machine, transfer: Transfer) -> None:
         if transfer.dtype and transfer.shape and all(transfer.shape):
             machine.declare(transfer.symbol, transfer.dtype, transfer.shape)
         return
-    array = files.read_array(transfer.file)
-    if transfer.shape and array.shape != transfer.shape:
-        raise InputError(f"its shape is {array.shape}, not {transfer.shape}", transfer.file)
+    array = files.read_array_as(transfer.file, transfer.dtype, transfer.shape)
     try:
-        if transfer.dtype:
-            array = array.astype(files.number_type(transfer.dtype))
         machine.write(transfer.symbol, array)
     except (InputError, ValueError, TypeError) as error:
         raise InputError(getattr(error, "message", str(error)), transfer.file) from None
 
 
 def _dump(machine: Machine, transfer: Transfer) -> None:
-    if files.is_npy(transfer.file):
+    if place := dram.place(transfer.symbol):
+        array = place.read(machine, transfer.dtype, transfer.shape)
+        if files.is_npy(transfer.file):
+            files.write_array(transfer.file, array)
+        else:
+            files.write_whole(transfer.file, array.tobytes())
+    elif files.is_npy(transfer.file):
         array = machine.read(transfer.symbol, transfer.dtype or "uint8", transfer.shape)
         files.write_array(transfer.file, array)
     else:

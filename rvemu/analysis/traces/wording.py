@@ -10,6 +10,7 @@ from rvemu.engine.events import Agent, What
 from rvemu.engine.observers.notes import Label, Note, Piece, Style, Text, Wording
 from rvemu.engine.observers.output import Output
 from rvemu.engine.subset import Span, u8, u32
+from rvemu.machines.parts.card import far_places
 from rvemu_asm.diagnostics import printable
 
 AGENT_WIDTH = max(len(agent_name(agent)) for agent in Agent)
@@ -69,7 +70,7 @@ def fill_wording(wording: Wording, arena: Arena, subject: Subject, hidden: set[W
                 piece.number, piece.style = number, Style.NAME if style in lists else STYLES[style]
             if style in lists:
                 piece.names = lists[style]
-    extents = Places(subject.image).extents()
+    extents = Places(subject.image, far_places(subject.engine.spec)).extents()
     wording.labels = arena.span(Label, len(extents))
     for label, (start, stop, name) in zip(wording.labels, extents, strict=True):
         label.start, label.stop, label.name = start, stop, pool.keep(clip(name))

@@ -22,18 +22,12 @@ def _precedes(a: NocRequest, b: NocRequest) -> bool:
 
 
 @inline
-def spare(flight: InFlight) -> NocRequest:
-    """The last item is no part of the heap."""
-    return flight.requests[u32(len(flight.requests) - 1)]
-
-
-@inline
 def is_full(flight: InFlight) -> bool:
-    return flight.count + 1 == len(flight.requests)
+    return flight.count == len(flight.requests)
 
 
 def add_spare(flight: InFlight) -> None:
-    requests, new = flight.requests, spare(flight)
+    requests, new = flight.requests, flight.spare
     place: u32 = flight.count
     while place and _precedes(new, requests[u32(place - 1) // 2]):
         requests[place] = requests[u32(place - 1) // 2]

@@ -56,7 +56,7 @@ def increment(hart: Hart, window: u32, amount: u32, offset: u32) -> None:
 def _draft(
     hart: Hart, direction: u8, window: u32, local: u32, offset: u32, size: u32
 ) -> NocRequest:
-    request = landing.spare(hart.on_card.in_flight[direction])
+    request = hart.on_card.in_flight[direction].spare
     request.window = hart.on_card.windows[window]
     request.local, request.offset, request.size = local, offset, size
     request.pc, request.increments = hart.pc, False

@@ -73,6 +73,7 @@ class InFlight:
     requests: Span[NocRequest]
     count: u32
     last_due: u64
+    spare: NocRequest  # where the next is put together
 
 
 @record

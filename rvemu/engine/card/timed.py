@@ -9,6 +9,7 @@ from rvemu.engine import spin
 from rvemu.engine.card import buffers, landing, semaphores
 from rvemu.engine.card.records import READS, WRITES, Target
 from rvemu.engine.events import What, wants
+from rvemu.engine.faults import fault
 from rvemu.engine.fetch import LONGEST_BLOCK, use_own_code
 from rvemu.engine.functional import (
     LONGEST_CHAIN,
@@ -19,6 +20,7 @@ from rvemu.engine.functional import (
 )
 from rvemu.engine.native import entry
 from rvemu.engine.observers.breaks import must_stop
+from rvemu.engine.problems import problem
 from rvemu.engine.state import Cluster, Hart, Stop, System
 from rvemu.engine.subset import Ref, Span, i64, inline, record, u32, u64, unlikely
 from rvemu.engine.tile.fpu import can_acquire, can_pack
@@ -29,6 +31,9 @@ from rvemu.engine.waits import Wait
 _RUNS: Final = 1 << 14
 _CYCLE_SHIFT: Final = 15
 NEVER: Final = (1 << 64) - 1
+_LAST_CYCLE: Final = 1 << 47  # so that a key never wraps
+
+OUT_OF_TIME = problem(f"the run has passed cycle {_LAST_CYCLE:,}, the last that the model counts")
 
 _STREAK: Final = 16  # a hart that has run so many plain instructions alone tries the fast loop
 _QUIET_WORK: Final = 64  # how much longer a run must be quiet than the search for a hang takes
@@ -214,6 +219,9 @@ def _advance(agenda: Agenda, end: u64, budget: u32) -> None:
         elif key >> _CYCLE_SHIFT >= end:
             agenda.now = end
             break
+        elif key >> _CYCLE_SHIFT > _LAST_CYCLE:
+            late = system.harts[key % _RUNS]
+            fault(late, late.pc, OUT_OF_TIME)
         else:
             agenda.now, hart = key >> _CYCLE_SHIFT, system.harts[key % _RUNS]
             if key & _RUNS:

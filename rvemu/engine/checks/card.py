@@ -1,6 +1,5 @@
 """A card's circular buffers, semaphores and NoC, and the tile FPU."""
 
-from rvemu.engine.card import landing
 from rvemu.engine.card.records import READS, WRITES, NocRequest, Target
 from rvemu.engine.card.windows import alignment, as_the_card_has_it, piece
 from rvemu.engine.checks import order
@@ -49,7 +48,7 @@ def use_semaphore(hart: Hart, pc: u32, address: u64, adds: bool) -> None:
 
 
 def start_request(hart: Hart, unit: u8) -> None:
-    request = landing.spare(hart.on_card.in_flight[READS if unit == Agent.NOC_READ else WRITES])
+    request = hart.on_card.in_flight[READS if unit == Agent.NOC_READ else WRITES].spare
     card, window, stamp = hart.on_card.core.card, request.window, order.hand_over(hart, unit)
     granularity = alignment(card, window)
     if window.target == Target.CORES:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from rvemu.engine.card.records import (
+    CORE_SHIFT,
     CYCLE,
     DRAM_BASE,
     READS,
@@ -75,13 +76,29 @@ def install(engine: "Engine") -> None:
         _set_costs(card.costs, table.timing)
     for number, core in enumerate(cores):
         core.card, core.column = cards[number // size], number % table.columns
-    room = MOST_IN_FLIGHT + 1
+    room = MOST_IN_FLIGHT
     requests = arena.span(NocRequest, 2 * room * len(engine.harts))
     for hart, own in zip(engine.harts, arena.span(CardHart, len(engine.harts)), strict=True):
         hart.on_card, own.core = own, cores[hart.id // len(engine.roles)]
         for number, flight in enumerate(own.in_flight, 2 * hart.id):
             flight.requests = requests[number * room : (number + 1) * room]
     engine.unit_statistics["card"] = partial(_statistics, engine.harts)
+
+
+def far_places(spec: MachineSpec) -> list[tuple[int, int, str]]:
+    """The start, stop and name of each memory that only the NoC reaches, as events give them."""
+    if not spec.card or not spec.scratchpad:
+        return []
+    card, places = spec.card, []
+    for number in range(card.count * card.dram_banks):
+        start, (which, bank) = DRAM_BASE + number * card.bank_bytes, divmod(number, card.dram_banks)
+        places.append(
+            (start, start + card.bank_bytes, f"card{which}." * (which > 0) + f"bank{bank}")
+        )
+    for core in range(spec.clusters.count):
+        start = core + 1 << CORE_SHIFT
+        places.append((start, start + (1 << 32), f"core{core}"))
+    return places
 
 
 def _set_costs(costs: CardCosts, table: CardTiming) -> None:

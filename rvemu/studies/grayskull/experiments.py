@@ -2,14 +2,13 @@
 
 import dataclasses
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rvemu.machines import MachineSpec, load_machine
 from rvemu.stencils import catalogue, library, runner
-from rvemu.stencils.hosts.grayskull import runtime
+from rvemu.stencils.hosts.grayskull import jacobi_kernel, runtime
 from rvemu.stencils.hosts.grayskull.stream import STREAM
 
 Entry = Mapping[str, Any]  # a published figure
@@ -43,10 +42,8 @@ def _jacobi(entry: Entry, machine: MachineSpec) -> Measured:
     spec = _with_cores(machine, entry.get("cores_y", 1) // cards, entry.get("cores_x", 1), cards)
     usual = "optimised" if "cards" in entry else "double-buffered"
     variant = entry.get("version", usual).replace("_", "-")
-    (kernel,) = catalogue.choose(library.jacobi, spec, variant)
     skipped = {f"SKIP_{name}": 1 for part, name in _PARTS.items() if not entry.get(part, True)}
-    if skipped:
-        kernel = dataclasses.replace(kernel, prepare=partial(kernel.prepare, defines=skipped))
+    kernel = jacobi_kernel(variant, skipped)
     job = runner.make_job(kernel, spec, shape=(entry["ny"] + 2, entry["nx"] + 2), steps=STEPS)
     done = runner.run(kernel, job, timed=True)
     for first, end in [] if skipped else runtime.shares(entry["ny"], cards):

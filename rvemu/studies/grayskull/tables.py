@@ -47,7 +47,7 @@ def label(entry: Entry) -> str:
             return f"CPU, {_counted(entry['total_cores'], 'core')}"
         case "VIII":
             cores = f"{entry['cores_y']} x {entry['cores_x']}"
-            return cores + f" on {entry['cards']} cards" * (entry["cards"] > 1)
+            return f"{cores} on {entry['cards']} cards" if entry["cards"] > 1 else cores
     return str(entry.get("experiment", entry["quantity"])).replace("_", " ")
 
 

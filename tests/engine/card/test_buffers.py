@@ -125,6 +125,17 @@ def test_a_loop_that_changes_nothing_is_a_hang(card, timed, wait):
         card(reader=wait, writer="cb.rptr a0, 9", timed=timed, cores=(1, 2)).run()
 
 
+def test_a_hang_names_the_buffer_its_counts_and_the_hart_at_fault(card, timed):
+    with pytest.raises(rvemu.Deadlock) as hang:
+        card(
+            reader=f"{RING} cb.push 3, s0", compute="li t2, 2; cb.wait a0, 3, t2", timed=timed
+        ).run()
+    for part in (":6 for 2 pages of buffer 3", "1 of 4 filled", "producer, hart 0, has pushed 1"):
+        assert part in str(hang.value)
+    with pytest.raises(rvemu.Deadlock, match=r"hart 1 \(compute\) should have pushed"):
+        card(writer=f"{RING} cb.wait a0, 3, s0", timed=timed).run()
+
+
 def test_polling_is_no_hang_while_another_hart_works(card, timed):
     machine = card(
         reader="la t0, flag; 1: lw t1, 0(t0); beqz t1, 1b",

@@ -248,6 +248,16 @@ def test_cycles_do_not_depend_on_slices_and_add_up(card):
     assert {sum(hart.core_cycles.values()) for hart in whole.harts} == {whole.cycles}
 
 
+def test_a_clock_that_would_overflow_is_a_fault(card):
+    machine = card(
+        reader="li a0, 0x80001; li a1, 0x10000; li a2, 0x70000; 1: noc.copy a0, a1, a2; j 1b",
+        timed=True,
+        **{"timing.unaligned_copy_per_byte": 50_000},
+    )
+    with pytest.raises(rvemu.GuestFault, match="the last that the model counts"):
+        machine.run()
+
+
 def test_the_source_gives_what_the_compiled_engine_does():
     code = """
 import hashlib

@@ -1,6 +1,6 @@
 """The kernels in firmware/grayskull, for any number of cores and cards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from rvemu.api.files import firmware_folder
@@ -19,11 +19,14 @@ JACOBI_BATCHES = {
 DEFAULT_SHAPE = (386, 1026)  # twelve squares high, and one strip wide
 
 
+def jacobi_kernel(variant: str, defines: Mapping[str, int] | None = None) -> Kernel:
+    source, batches = runtime.folder() / "jacobi" / f"{variant}.s", JACOBI_BATCHES[variant]
+    prepare = partial(runtime.launch, source, library.jacobi, batches=batches, defines=defines)
+    return Kernel(library.jacobi, variant, DTYPES, prepare, True, DEFAULT_SHAPE)
+
+
 def kernels(machine: MachineSpec) -> Iterator[Kernel]:
-    for variant, batches in JACOBI_BATCHES.items():
-        source = runtime.folder() / "jacobi" / f"{variant}.s"
-        prepare = partial(runtime.launch, source, library.jacobi, batches=batches)
-        yield Kernel(library.jacobi, variant, DTYPES, prepare, True, DEFAULT_SHAPE)
+    yield from map(jacobi_kernel, JACOBI_BATCHES)
     box = partial(runtime.launch, firmware_folder() / "xtile" / "box2d1r.s", library.box2d1r)
     yield Kernel(library.box2d1r, "optimised", DTYPES, box, True, DEFAULT_SHAPE)
     yield Kernel(add.ADD, "tiles", DTYPES, add.launch, exact=True)
