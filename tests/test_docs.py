@@ -11,7 +11,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
+
+import rvemu
+import write_docs
+from rvemu.machines import MachineSpec
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,3 +82,28 @@ def test_the_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("name", write_docs.PARTS)
+def test_what_is_generated_is_up_to_date(name):
+    assert (ROOT / "docs" / f"{name}.md").read_text() == write_docs.rewritten(name), "run make docs"
+
+
+def test_the_api_page_has_every_public_name():
+    named = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs" / "api.md").read_text()))
+    assert set(rvemu.__all__) - named == set()
+
+
+def keys_of(table):
+    for field in table.fields:
+        yield field.name
+        inner = getattr(field.type, "value_type", field.type)
+        for kind in getattr(inner, "types", [inner]):
+            if isinstance(kind, msgspec.inspect.StructType):
+                yield from keys_of(kind)
+
+
+def test_every_key_of_a_machine_file_is_explained():
+    quoted = " ".join(re.findall(r"`[^`\n]+`", "".join(page.read_text() for page in PAGES)))
+    keys = set(keys_of(msgspec.inspect.type_info(MachineSpec)))
+    assert keys - set(re.findall(r"\w+", quoted)) == set()

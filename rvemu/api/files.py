@@ -88,8 +88,8 @@ def number_type(name: Any) -> Any:
         raise InputError(
             f"{name!r} is not a number type such as float64, int32 or bfloat16"
         ) from None
-    if dtype.hasobject or dtype.itemsize == 0:
-        raise InputError(f"{dtype} is not a type that can lie in a machine's memory")
+    if dtype.hasobject or dtype.itemsize == 0 or dtype.kind in "UMm":
+        raise InputError(f"{dtype} is not a number type, or a record of them")
     return dtype
 
 

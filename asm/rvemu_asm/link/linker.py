@@ -174,7 +174,8 @@ class Linker:
                 except (Problem, RecursionError):
                     continue  # an equate that nothing uses need not have a value
         for name, value in from_script.items():
-            if name not in self.placement.provided or any(name in u.symbols for u in self.units):
+            wanted = (not u.symbols[name].defined for u in self.units if name in u.symbols)
+            if name not in self.placement.provided or any(wanted):
                 symbol = Symbol(name)
                 symbol.binding = GLOBAL
                 yield symbol, value

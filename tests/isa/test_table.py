@@ -1,0 +1,34 @@
+"""Laws that hold for every instruction of every machine."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rvemu.isa.table import EXTENSIONS
+from rvemu.machines import built_in_machines, load_machine
+from rvemu_asm.encoding import clashes
+
+ENCODINGS = [encoding for extension in EXTENSIONS.values() for encoding in extension.encodings]
+
+
+@settings(max_examples=20)
+@given(st.integers(0, (1 << 32) - 1))
+def test_encoding_inverts_decoding(bits):
+    for encoding in ENCODINGS:
+        operand_bits = sum({field.mask for field in encoding.fields})
+        word = encoding.match | bits & operand_bits
+        assert encoding.matches(word)
+        assert encoding.encode(*(field.extract(word) for field in encoding.fields)) == word
+
+
+@pytest.mark.parametrize("machine", built_in_machines())
+def test_no_word_is_two_instructions_of_one_core(machine):
+    for cores in load_machine(machine).cores.values():
+        names = set(cores.extensions) - {"xcopift"}  # it overlaps scfgri in the hardware too
+        ops = {op.encoding for name in names for op in EXTENSIONS[name].ops}
+        assert clashes(ops) == []
+
+
+def test_every_instruction_has_its_line_in_the_manual():
+    ops = [op for each in EXTENSIONS.values() for op in (*each.ops, *each.special_cases)]
+    assert [op.encoding for op in ops if not op.meaning.__doc__] == []
