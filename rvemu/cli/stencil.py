@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
 
     _check_destinations(args)
     workload = _workload(args, machine)
-    variant = args.variant or ("generated" if args.tune else None)
+    variant = catalogue.implied_variant(args.variant, args.tune or not args.reassociate)
     chosen = catalogue.choose(workload, machine, variant, args.dtype)
     best = chosen[-1]
     job = runner.make_job(

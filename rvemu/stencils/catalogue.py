@@ -9,7 +9,7 @@ from types import ModuleType
 from rvemu.machines import MachineSpec
 from rvemu.stencils import hosts, library
 from rvemu.stencils.description import Stencil
-from rvemu.stencils.kernel import Kernel
+from rvemu.stencils.kernel import GENERATED, Kernel
 from rvemu.stencils.workload import Workload
 from rvemu_asm.errors import InputError
 
@@ -75,6 +75,15 @@ def written_variants(workload: Workload, machine: MachineSpec) -> list[Kernel]:
 
 def variants(workload: Workload, machine: MachineSpec) -> list[Kernel]:
     return written_variants(workload, machine) + generated_kernels(workload, machine)
+
+
+def implied_variant(variant: str | None, for_compiler: bool) -> str | None:
+    """An option that only the compiler takes asks for its code."""
+    if for_compiler and variant is not None and not variant.startswith(GENERATED):
+        raise InputError(
+            f"only generated code can be tuned or kept from reassociating, and {variant} is not"
+        )
+    return variant or (GENERATED if for_compiler else None)
 
 
 def choose(

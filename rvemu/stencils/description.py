@@ -200,6 +200,7 @@ class Stencil(Workload):
         steps: int = 1,
         machine: Any = "snitch",
         variant: str | None = None,
+        reassociate: bool = True,
         **named: Any,
     ) -> Array:
         """Run `steps` steps on the emulator, and return the last grid."""
@@ -211,7 +212,7 @@ class Stencil(Workload):
         for name in (*self.arrays, *self.coefficients):
             if name not in given and name not in self.defaults:
                 self._refuse(f"the input '{name}' is missing")
-        return call(self, given, steps, machine, variant)
+        return call(self, given, steps, machine, variant, reassociate)
 
 
 class _Parameter(Coefficient):

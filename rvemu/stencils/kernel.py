@@ -12,6 +12,8 @@ from rvemu.api.program import Program
 from rvemu.machines import MachineSpec
 from rvemu.stencils.workload import Array, Inputs, Shape, Workload
 
+GENERATED = "generated"  # the variant that the compiler writes, and how its others begin
+
 
 @dataclass(frozen=True)
 class Job:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,13 +137,15 @@ def call(
     steps: int,
     machine: MachineLike,
     variant: str | None,
+    reassociate: bool = True,
 ) -> Array:
     """What calling a stencil does: its best variant, untimed, in the grid's format if possible."""
     spec = load_machine(machine)
     arrays = {name: np.asarray(value) for name, value in given.items()}
+    variant = catalogue.implied_variant(variant, for_compiler=not reassociate)
     own = arrays[workload.grid].dtype.name
     offered = catalogue.variants(workload, spec)
     fits = any(own in kernel.dtypes and variant in (None, kernel.variant) for kernel in offered)
     kernel = catalogue.choose(workload, spec, variant, own if fits else None)[-1]
     job = make_job(kernel, spec, arrays, None, steps, own if fits else None)
-    return run(kernel, job).output
+    return run(kernel, replace(job, reassociate=reassociate)).output

@@ -9,11 +9,10 @@ from rvemu.stencils.compiler import flat, snitch, tile, tuning
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts import grayskull, snitch_tile, xtile
 from rvemu.stencils.hosts.snitch.cluster import Cluster
-from rvemu.stencils.kernel import Job, Kernel, Launch
+from rvemu.stencils.kernel import GENERATED, Job, Kernel, Launch
 from rvemu_asm.errors import InputError
 
-VARIANT = "generated"
-PLAIN_VARIANT = "generated-base"  # plain RV32G, on a machine that has streams too
+PLAIN_VARIANT = f"{GENERATED}-base"  # plain RV32G, on a machine that has streams too
 SCALAR_FORMATS = {"float64": "d", "float32": "f"}
 
 Target = Callable[[Stencil, Job], Launch]
@@ -21,7 +20,7 @@ Target = Callable[[Stencil, Job], Launch]
 
 def kernels_for(stencil: Stencil, machine: MachineSpec) -> Iterator[Kernel]:
     def kernel(
-        target: Target, dtypes: tuple[str, ...], variant: str = VARIANT, **more: Any
+        target: Target, dtypes: tuple[str, ...], variant: str = GENERATED, **more: Any
     ) -> Kernel:
         return Kernel(stencil, variant, dtypes, partial(target, stencil), **more)
 
