@@ -49,9 +49,8 @@ def _issuing(subsystem: Subsystem) -> Offload:
     sequencer = subsystem.sequencer
     if sequencer.ring.count == 0:
         return head(subsystem)
-    if sequencer.stagger:
-        return sequencer.staggered
-    return sequencer.entries[slot(sequencer.ring, sequencer.index)]
+    entry = sequencer.entries[slot(sequencer.ring, sequencer.index)]
+    return entry if sequencer.stagger == entry.stagger else sequencer.staggered
 
 
 def before_issue(hart: Hart) -> None:
