@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from pathlib import Path
 
 from rvemu.machines.scripts import run_script
@@ -20,7 +21,9 @@ def from_text(text: str, boundary: Boundary = "fixed") -> Stencil:
         raise InputError(f"the expression is longer than {MAX_TEXT} characters", "--expr")
     names = {GRID: None}
     try:
-        formula = _translate(ast.parse(text.strip(), mode="eval").body, names)
+        with warnings.catch_warnings(action="ignore"):  # of text that is refused anyway
+            tree = ast.parse(text.strip(), mode="eval")
+        formula = _translate(tree.body, names)
     except SyntaxError as error:
         raise InputError(error.msg, f"--expr:{error.lineno or 1}:{error.offset or 1}") from None
     except (RecursionError, MemoryError):
@@ -47,9 +50,15 @@ def _translate(node: ast.expr, names: dict[str, None]) -> Expression:
             result = -result if isinstance(sign, ast.USub) else result
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
             result = _translate(left, names) ** _whole_number(right)
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            apply = ARITHMETIC[_OPERATORS[type(op)]]
-            result = apply(_translate(left, names), _translate(right, names))
+        case ast.BinOp(op=op) if type(op) in _OPERATORS:
+            links = []  # a long sum leans to the left, too deep to recurse
+            while isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+                links.append(node)
+                node = node.left
+            result = _translate(node, names)
+            for link in reversed(links):
+                apply = ARITHMETIC[_OPERATORS[type(link.op)]]
+                result = apply(result, _translate(link.right, names))
         case _:
             raise _refusal(node, "only numbers, names, cells such as a[0,-1], and + - * / **")
     return result

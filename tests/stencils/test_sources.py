@@ -9,11 +9,11 @@ from rvemu import InputError
 from rvemu.stencils.expression import spell
 from rvemu.stencils.sources import from_text
 
-TOKENS = [
-    *"a a[0] a[1] a[-1] a[0,1] b[0] k + - * / ** ( ) [ ] , : . 0 2 0.5 1e999 1j 1_0 True".split(),
-    *"None 'x' f'{k}' lambda if else for in not := @ // % < # \\ ; ... é".split(),
-    *(" ", "\n", "\0", "\ud800", "9" * 5000, "a[9999]", "a[()]", "**16", "(" * 300),
-]
+WORDS = (
+    "a a[0] a[1] a[-1] a[0,1] b[0] k + - * / ** ( ) [ ] , : . 0 2 0.5 1e999 1j 1_0 True None "
+    "'x' f'{k}' lambda if else for in not := @ // % < # \\ ; ... é a[9999] a[()] **16"
+)
+TOKENS = [*WORDS.split(), " ", "\n", "\0", "\ud800", "9" * 5000, "(" * 300]
 
 
 def arithmetic(rng, depth):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from rvemu.stencils.compiler import banks, lowering, plain
+from rvemu.stencils.compiler import lowering, plain
 from rvemu.stencils.compiler.choices import Block, Choices
 from rvemu.stencils.compiler.listing import Listing
 from rvemu.stencils.compiler.plain import PlainKernel
@@ -14,7 +14,7 @@ from rvemu.stencils.compiler.saris import FEWEST_CELLS, SarisKernel
 from rvemu.stencils.compiler.saris.arithmetic import STAGGERS
 from rvemu.stencils.compiler.saris.passes import repeated_loads
 from rvemu.stencils.description import Stencil
-from rvemu.stencils.hosts.snitch import runtime, tiling
+from rvemu.stencils.hosts.snitch import banks, runtime, tiling
 from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
 from rvemu.stencils.hosts.snitch.layout import (
     CELL_BYTES,

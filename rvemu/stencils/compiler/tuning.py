@@ -10,10 +10,10 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.machines import load_machine
-from rvemu.stencils.compiler.banks import PLANE_PADDINGS, ROW_PADDINGS
 from rvemu.stencils.compiler.choices import Choices, Sharing
 from rvemu.stencils.compiler.snitch import Compiler, Plan, paddings
 from rvemu.stencils.hosts.snitch import tiling
+from rvemu.stencils.hosts.snitch.banks import PLANE_PADDINGS, ROW_PADDINGS
 from rvemu.stencils.hosts.snitch.measure import MEASURED_CALL
 from rvemu.stencils.kernel import Launch
 from rvemu.stencils.workload import Shape, shape_text

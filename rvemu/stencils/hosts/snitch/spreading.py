@@ -5,8 +5,8 @@ import heapq
 from collections.abc import Iterator
 from functools import partial
 
-from rvemu.stencils.compiler.banks import crowding
 from rvemu.stencils.hosts.snitch import tiling
+from rvemu.stencils.hosts.snitch.banks import crowding
 from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import Box, Layout, Problem
 from rvemu.stencils.workload import Shape
