@@ -1,4 +1,11 @@
+from pathlib import Path
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+import rvemu
+from rvemu.machines import load_machine
+from rvemu.stencils import catalogue, runner
 
 settings.register_profile(
     "rvemu",
@@ -8,3 +15,47 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("rvemu")
+
+
+@pytest.fixture(scope="session")
+def dot():
+    """A small program with streams, a FREP, a transfer and barriers, for the observers' tests."""
+    return rvemu.assemble(Path(__file__).parent / "data" / "dot.s")
+
+
+@pytest.fixture(scope="session")
+def loaded():
+    def load(program, machine="snitch", **options):
+        loaded = rvemu.Machine(machine, **options)
+        loaded.load(rvemu.assemble(program, machine) if isinstance(program, str) else program)
+        return loaded
+
+    return load
+
+
+SMALL_KERNELS = {  # for each timing model: the machine's settings, a kernel, its variant, a shape
+    "snitch": ({}, "jacobi_2d", "saris", (20, 22)),
+    "manticore": ({"clusters.count": 2}, "jacobi_2d", "base", (20, 22)),
+    "snitch-tile": ({}, "jacobi", "tile", (34, 34)),
+    "stx": ({}, "jacobi", "loops", (20, 22)),
+    "ipu": ({"clusters.count": 4}, "jacobi", "scalar", (20, 22)),
+    "grayskull": ({"card.columns": 2, "card.rows": 1}, "jacobi", "optimised", (34, 66)),
+}
+
+
+@pytest.fixture(scope="session", params=SMALL_KERNELS)
+def kernel_machine(request):
+    """Gives a function that makes a machine with a small stencil ready to run."""
+    settings, name, variant, shape = SMALL_KERNELS[request.param]
+    spec = load_machine(request.param, settings)
+    (kernel,) = catalogue.choose(catalogue.find_workload(name, spec), spec, variant)
+    launch = kernel.prepare(runner.make_job(kernel, spec, shape=shape, steps=2))
+
+    def make(timed=True):
+        machine = rvemu.Machine(spec, timed=timed)
+        machine.load(launch.program)
+        launch.write(machine)
+        return machine
+
+    make.launch = launch
+    return make

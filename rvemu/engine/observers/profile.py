@@ -193,7 +193,10 @@ def draw_issues(hart: Hart, instructions: u32, floats: u32, extra_slots: u32) ->
 @outline
 def account_instruction(hart: Hart, pc: u32, is_float: bool, extra_slots: u32) -> None:
     slot = hart.slot_cycles
-    observe(hart, Agent.CORE, What.SPEND, pc, Wait.NOTHING, hart.now, u64(slot * (1 + extra_slots)))
+    observe(hart, Agent.CORE, What.SPEND, pc, Wait.NOTHING, hart.now, slot)
+    if extra_slots:
+        after = u64(hart.now + slot)
+        observe(hart, Agent.CORE, What.SPEND, pc, Wait.EXTRA_SLOTS, after, slot * extra_slots)
     if wants(hart, What.COUNT):
         rows = hart.profile.rows
         charge_issue(rows.all[row_number(rows, pc)], is_float, slot, slot * extra_slots)
