@@ -45,7 +45,7 @@ def can_run(hart: Hart) -> bool:
 def step(hart: Hart) -> bool:
     """Run one instruction; say whether it retired or trapped, rather than having to wait."""
     insn = fetch(hart)
-    hart.wait, before = Wait.NOTHING, hart.retired
+    hart.wait, before, pc = Wait.NOTHING, hart.retired, hart.pc
     if hart.slot_cycles:
         hart.cluster.now = hart.now  # for mcycle and for events
     if hart.decoupled:
@@ -56,7 +56,7 @@ def step(hart: Hart) -> bool:
         hart.wait_pc = hart.pc
         return False
     if hart.retired != before:
-        count_instruction(hart, insn)
+        count_instruction(hart, insn, pc)
         if hart.loops.active and insn.kind not in (Kind.BRANCH, Kind.JUMP):
             hart.pc = go_round(hart.loops, hart.pc)
     if hart.sleep == Wait.BARRIER and barrier.all_have_arrived(hart.cluster):

@@ -80,14 +80,14 @@ def credit(hart: Hart, tally: Tally) -> None:
 
 
 @inline
-def count_instruction(hart: Hart, insn: Insn) -> None:
-    """For one that ran outside the fast loop."""
+def count_instruction(hart: Hart, insn: Insn, pc: u32) -> None:
+    """For one that ran outside the fast loop. It may have dropped its block, and its pc with it."""
     if unlikely(hart.counted):
         scratch = hart.code.tallies[0]  # no block starts there
         reset(scratch)
         _add(scratch, hart.code, insn)
         if is_accounted(hart):
-            account_instruction(hart, insn.pc, scratch.fp_issues != 0, scratch.extra_slots)
+            account_instruction(hart, pc, scratch.fp_issues != 0, scratch.extra_slots)
         credit(hart, scratch)
 
 

@@ -155,7 +155,9 @@ def test_the_command_profiles_up_to_a_limit_and_code_without_source(capsys, tmp_
     assert main(["profile", str(DOT), "--max-instructions", "100", "--json"]) == 124
     figures = json.loads(capsys.readouterr().out)
     assert figures["version"] == 1 and sum(figures["causes"].values()) == 9 * figures["cycles"] > 0
-    elf = rvemu.assemble(DOT).to_bytes().replace(b".debug_", b".hidden")
+    elf = (
+        rvemu.assemble(DOT).to_bytes().replace(b".debug_", b".hidden").replace(b".rvemu", b".other")
+    )
     (tmp_path / "bare").write_bytes(elf)
     assert main(["profile", str(tmp_path / "bare")]) == 0
     out = capsys.readouterr().out

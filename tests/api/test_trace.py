@@ -92,8 +92,9 @@ def test_the_commit_log_is_spikes(guest, loaded, tmp_path):
     source = ROOT / "tools" / "guests" / f"{guest}.S"
     program = rvemu.assemble(source, "rv32", defines={"ITER": 1, "TOHOST": 1})
     program.save(tmp_path / "guest")
-    command = ["spike", "--isa=rv32imafd", "--priv=mu", "--log-commits", tmp_path / "guest"]
-    log = subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
+    command = ["spike", "--isa=rv32imafd", "--priv=mu", "--log-commits", "--log=log", "guest"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60)
+    log = (tmp_path / "log").read_text()
     theirs = [line for line in log.splitlines() if " 3 0x8" in line]
     ours = traced(loaded(program, "rv32"), "spike")[0].splitlines()
     assert len(ours) > 30_000

@@ -12,6 +12,8 @@ CASES = (  # the machine, its settings, the kernel, the variant, the shape and t
     ("snitch", (), "jacobi_2d", "saris", (500, 500), 4),
     ("snitch", (), "box3d1r", "base", (40, 40, 40), 2),
     ("ipu", ("clusters.count=64",), "jacobi", "scalar", (512, 512), 40),
+    ("stx", (), "jacobi", "loops", (500, 500), 20),
+    ("grayskull", (), "jacobi", "optimised", (1026, 1026), 20),
 )
 
 

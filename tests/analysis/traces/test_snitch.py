@@ -24,7 +24,7 @@ def test_the_lines_have_upstreams_columns_and_notes(run):
     for expected in [
         "csrr a0, mhartid #; mhartid = 1, (wrb) a0 <-- 1",
         "bne a0, t0, pc + 44 #; a0 = 1, t0 = 8, taken, goto 0x80000034",
-        "csrr zero, 0x7c2 #; csr@7c2 = 0",
+        "csrr zero, barrier #; csr@7c2 = 0",
         "fcvt.d.w fa0, zero #; ac1 = 0",
         "frep 16, 1 #; outer, 16 issues",
         "fmadd.d fa0, ft0, ft1, fa0 #; [0070 15:0], ft0 = 1.5, ft1 = 2.0, fa0 = 45.0",

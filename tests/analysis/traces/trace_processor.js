@@ -1,23 +1,18 @@
 // Runs Perfetto's trace processor, a web worker, in Node: requests on stdin, replies on stdout.
 const fs = require("fs"), path = require("path"), vm = require("vm");
-const folder = process.argv[2];
+const read = (name) => fs.readFileSync(path.join(process.argv[2], path.basename(name)));
 
 Object.assign(globalThis, {
   self: globalThis,
   WorkerGlobalScope: class {},
   location: { href: "worker" },
-  fetch: async (name) => new Response(fs.readFileSync(path.join(folder, path.basename(name))), {
-    headers: { "Content-Type": "application/wasm" },
-  }),
+  XMLHttpRequest: class {
+    open(_, name) { this.response = read(name); }
+    send() {}
+  },
 });
-const host = process, instantiate = WebAssembly.instantiateStreaming;
-const port = { postMessage: (reply) => host.stdout.write(reply) };
 console.log = console.error;
-WebAssembly.instantiateStreaming = async (...given) => {
-  const made = await instantiate(...given);
-  setTimeout(() => port.onmessage({ data: new Uint8Array(fs.readFileSync(0)) }));
-  return made;
-};
-const worker = fs.readFileSync(path.join(folder, "engine_bundle.js"), "utf8");
-vm.runInThisContext(`(process) => { ${worker}\n }`)(undefined);
+vm.runInThisContext(`(process) => { ${read("engine_bundle.js")}\n }`)(undefined);
+const port = { postMessage: (reply) => process.stdout.write(reply) };
 self.onmessage({ data: port });
+setTimeout(() => port.onmessage({ data: new Uint8Array(fs.readFileSync(0)) }));

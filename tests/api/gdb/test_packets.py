@@ -69,8 +69,10 @@ def test_an_endless_packet_takes_no_more_room_than_a_long_one():
 @pytest.mark.parametrize("seed", range(6))
 def test_every_packet_gets_one_reply_and_none_raises(dot, loaded, seed):
     chance, replies = random.Random(seed), set()
-    stub = Stub(loaded(dot, timed=seed % 2 == 1), dot.to_bytes(), limit=20_000)
+    stub, elf = None, dot.to_bytes()
     for _ in range(1200):
+        if not stub or stub.is_over:
+            stub = Stub(loaded(dot, timed=seed % 2 == 1), elf, limit=20_000)
         parts = re.split(rb"([0-9a-f]+|[,:;=])", chance.choice(SAMPLES))
         for _ in range(chance.choice([0, 0, 1, 1, 3])):
             parts[chance.randrange(len(parts))] = chance.choice([*PIECES, chance.randbytes(2)])

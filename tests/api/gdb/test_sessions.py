@@ -16,7 +16,15 @@ from rvemu.cli import main
 ROOT = Path(__file__).parents[3]
 DOT = ROOT / "tests" / "data" / "dot.s"
 
-HANGING = "csrr a0, mhartid\nbeqz a0, 1f\nwfi\n1: li t0, 0x1000\nli t1, 2 << 20 | 64\ncb.cfg 3, t0, t1\nli t2, 1\ncb.wait a0, 3, t2"
+HANGING = """csrr a0, mhartid
+beqz a0, 1f
+wfi
+1: li t0, 0x1000
+li t1, 2 << 20 | 64
+cb.cfg 3, t0, t1
+li t2, 1
+cb.wait a0, 3, t2
+"""
 
 both_ways = pytest.mark.parametrize("timing", [[], ["--timed"]], ids=["untimed", "timed"])
 
@@ -117,11 +125,20 @@ def test_compiled_c_has_its_variables(tmp_path):
     source, elf = tmp_path / "square.c", tmp_path / "square"
     source.write_text(
         "double square(double x) {\n  return x * x;\n}\n"
-        'void _start(void) {\n  volatile double y = square(1.5);\n  asm("li a0, 0; li a7, 93; ecall");\n}'
+        "void _start(void) {\n  volatile double y = square(1.5);\n"
+        '  asm("li a0, 0; li a7, 93; ecall");\n}'
     )
     flags = "-g", "-march=rv32imafdc", "-mabi=ilp32d", "-nostdlib"
     subprocess.run(["riscv64-unknown-elf-gcc", *flags, source, "-o", elf], check=True)
-    commands = "break square", "continue", "backtrace", "finish", "print square(3)", "continue"
+    commands = (
+        "break square",
+        "continue",
+        "backtrace",
+        "finish",
+        "delete",
+        "print square(3)",
+        "continue",
+    )
     out, status, _ = session([elf, "--machine", "rv32"], *commands)
     assert_in_order(out, "square (x=1.5)", "in _start ()", "is $1 = 2.25", "$2 = 9", "exited")
     assert status == 0
