@@ -6,7 +6,7 @@ reader:
     la      a1, ring
     li      a2, 0
     li      a3, 68
-1:  noc.read 0, a1, a2, a3          # FIX: 1: andi a2, a2, -32; noc.read 0, a1, a2, a3
+1:  noc.read 0, a1, a2, a3          # FIX: andi a2, a2, -32; noc.read 0, a1, a2, a3
     addi    a1, a1, 128
     addi    a2, a2, 514 * 2
     noc.rbar
