@@ -1,5 +1,6 @@
 """Packaging: the folders' places, and the step that compiles the engine."""
 
+import compileall
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,9 @@ class BuildWithEngine(build_py):
         status = subprocess.run(command, check=False).returncode
         if status not in (0, NO_COMPILER):  # without one, rvemu runs uncompiled and says so
             raise SystemExit(status)
+        if self.editable_mode:  # as pip does for a wheel; Python may be told not to do it later
+            for folder in ("rvemu", "asm"):
+                compileall.compile_dir(folder, quiet=1)
 
 
 class ForOnePlatform(Distribution):

@@ -1,6 +1,8 @@
 """The command line. Each command is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -22,6 +24,7 @@ COMMANDS = {
 }
 
 BAD_INPUT, LIMIT, GUEST_FAILED, INTERRUPTED, PIPE_CLOSED = 2, 124, 125, 130, 141
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
@@ -56,6 +59,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # what start-up makes lives to the end, so collecting it is time lost
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     try:
         return _dispatch(sys.argv[1:] if arguments is None else arguments)
     except Error as error:

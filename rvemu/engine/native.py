@@ -9,7 +9,7 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any, cast
 
-import rvemu_asm
+import rvemu_asm.encoding
 from rvemu.engine.subset import F, storage
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -59,10 +59,17 @@ def bind(compiled: ctypes.CDLL, function: Callable[..., Any]) -> Callable[..., A
 
 def source_digest() -> str:
     """Changes with any file that the library is built from."""
-    files = [*(_PACKAGE / "engine").rglob("*.py"), *(_PACKAGE / "isa").rglob("*.py")]
+    files = [
+        f"{folder}/{name}"
+        for top in ("engine", "isa")
+        for folder, _, names in os.walk(_PACKAGE / top)
+        for name in names
+        if name.endswith(".py")
+    ]
     digest = 0
-    for file in [*sorted(files), Path(rvemu_asm.__file__).with_name("encoding.py")]:
-        digest = zlib.crc32(file.read_bytes(), digest)
+    for file in [*sorted(files), rvemu_asm.encoding.__file__]:
+        with open(file, "rb", buffering=0) as stream:
+            digest = zlib.crc32(stream.read(), digest)
     return f"{digest:08x}"
 
 
@@ -70,9 +77,8 @@ def source_digest() -> str:
 def library() -> ctypes.CDLL | None:
     """The compiled engine, if it is wanted and was built from the source as it stands."""
     if os.environ.get("RVEMU_UNCOMPILED", "0") in ("", "0"):
-        if not _is_current() and _BUILD_STEP.exists():
-            _rebuild()
-        if _is_current() and (compiled := ctypes.CDLL(str(LIBRARY))).suits_host():
+        is_current = _is_current() or (_BUILD_STEP.exists() and _rebuild())
+        if is_current and (compiled := ctypes.CDLL(str(LIBRARY))).suits_host():
             return compiled
         _warn(
             "rvemu: warning: there is no compiled engine for this source and processor, so runs "
@@ -87,7 +93,8 @@ def _is_current() -> bool:
     return LIBRARY.exists() and f"rvemu-source-{source_digest()}".encode() in LIBRARY.read_bytes()
 
 
-def _rebuild() -> None:
+def _rebuild() -> bool:
+    """Say whether that worked."""
     import fcntl
     import subprocess
 
@@ -97,6 +104,7 @@ def _rebuild() -> None:
             _warn("rvemu: the engine's source has changed; compiling it")
             if subprocess.run([sys.executable, _BUILD_STEP], check=False).returncode == 1:
                 raise EngineDefect("the engine's source is outside the compiled subset")
+    return _is_current()
 
 
 def _warn(message: str) -> None:

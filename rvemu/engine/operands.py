@@ -27,6 +27,7 @@ def _wanted(op: Op) -> tuple[str, ...]:
     return tuple(name for part in parts if part for name in parameters(part))
 
 
+@cache
 def sources(op: Op) -> dict[int, Field]:
     """The registers that an instruction reads, by operand number."""
     return {
@@ -100,6 +101,7 @@ def extract(field: Field, word: u32) -> u32:
     return u32(((stored ^ field.sign_bit) - field.sign_bit << field.shift) + field.bias)
 
 
+@cache
 def suppliers(op: Op, meaning: Meaning) -> tuple[Callable[..., Any], ...]:
     """For each parameter, a function that picks its argument out of what the loops have."""
     known: dict[str, Callable[..., Any]] = {

@@ -12,7 +12,8 @@ def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
     """Each key that cannot stand, and why."""
     harts = len(spec.roles) * spec.clusters.count
     if not 1 <= harts <= MOST_HARTS:
-        yield "cores", f"a machine has 1 to {MOST_HARTS} harts, not {harts}"
+        key = "clusters.count" if harts else "cores"
+        yield key, f"a machine has 1 to {MOST_HARTS} harts, not {harts}"
     if not spec.main_memory and not spec.scratchpad:
         yield "main_memory", "a machine needs a main memory or a scratchpad"
     extensions = known_extensions(spec)

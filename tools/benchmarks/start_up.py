@@ -1,8 +1,11 @@
 """A whole `rvemu run` of a small source file, beside a Python that does nothing."""
 
+import compileall
 import sys
 from collections.abc import Iterator
 
+import rvemu
+import rvemu_asm
 from benchmarks import RVEMU, Bench, Row
 
 SOURCE = """
@@ -19,6 +22,8 @@ tohost: .dword  0
 
 
 def measure(bench: Bench) -> Iterator[Row]:
+    for package in (rvemu, rvemu_asm):  # as an install does
+        compileall.compile_dir(package.__path__[0], quiet=1)
     source = bench.folder / "small.s"
     source.write_text(SOURCE)
     ours = bench.best(lambda: bench.process_seconds([*RVEMU, "run", source]))
