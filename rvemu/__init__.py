@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from rvemu.api.answers import assert_grid
     from rvemu.api.debugger import Debugger, Pause
-    from rvemu.api.errors import CheckFailed, Deadlock, GuestFault, LimitReached, RunError
+    from rvemu.api.errors import (
+        CheckFailed,
+        Deadlock,
+        GuestFault,
+        LimitReached,
+        RunError,
+        WrongAnswer,
+    )
     from rvemu.api.extending import Extension, Field, Kind, Unit, i32, u32, u64
     from rvemu.api.machine import Machine
     from rvemu.api.profile import Profile, profile
@@ -36,7 +44,9 @@ __all__ = [
     "Result",
     "RunError",
     "Unit",
+    "WrongAnswer",
     "assemble",
+    "assert_grid",
     "i32",
     "load",
     "profile",
@@ -56,6 +66,7 @@ _HOMES = (
     "rvemu.api.trace",
     "rvemu.api.profile",
     "rvemu.api.debugger",
+    "rvemu.api.answers",
     "rvemu.stencils.description",
 )
 

@@ -1,10 +1,10 @@
 """Words for what the checker saw."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from rvemu.analysis.hangs.scene import Scene
 from rvemu.analysis.hangs.snitch import unfinished
+from rvemu.analysis.parties import Party
 from rvemu.analysis.problems import problem_text
 from rvemu.analysis.reports import Finding, Note, Report, counted
 from rvemu.engine.checks import accesses, dma, footprints, fpu, registers, streams
@@ -41,63 +41,8 @@ FATAL_WARNINGS = {
     dma_unit.STRIDE_CARRIES,
 }
 
-# By unit: what it is called, and how its hart waits for it.
-UNIT_NAMES = {Agent.DMA: "transfer", Agent.NOC_READ: "NoC read", Agent.NOC_WRITE: "NoC write"}
-HOW_TO_WAIT = {
-    Agent.FPU: "the core runs ahead of its FPU; wait for it with `fmv.x.w t0, f31` and `mv t0, t0`",
-    Agent.DMA: "a transfer is over only once `dmstati` has shown its id completed, or `busy` clear",
-    Agent.NOC_READ: "a read has landed only after `noc.rbar`",
-    Agent.NOC_WRITE: "a write has landed, and its source is free, only after `noc.wbar`",
-}
-_WAIT_TO_WRITE = "a write stream has reached memory only once bit 31 of its status was seen set"
 _CONFLICTS = (footprints.RACE, footprints.UNAWAITED, footprints.UNFENCED)
 _MOST_LINES_ALIKE = 6
-
-
-class _Party(NamedTuple):
-    """One of the two sides of a conflict."""
-
-    hart: Hart
-    unit: int
-    pc: int
-    writes: bool = False
-
-    @property
-    def is_transfer(self) -> bool:
-        return self.unit > Agent.STREAM_2
-
-    @property
-    def noun(self) -> str:
-        if self.is_transfer:
-            return UNIT_NAMES.get(Agent(self.unit), "transfer")
-        if is_stream(self.unit):
-            return f"stream {self.unit - Agent.STREAM_0}"
-        return "store" if self.writes else "load"
-
-    @property
-    def name(self) -> str:
-        hart = f"hart {self.hart.mhartid}"
-        return f"{hart}'s {self.noun}" if self.unit > Agent.FPU else hart
-
-    @property
-    def verb(self) -> str:
-        return "writes" if self.writes else "reads"
-
-    def place(self, scene: Scene) -> str:
-        how = "started " if self.is_transfer else "launched " if is_stream(self.unit) else ""
-        return f"{how}at {scene.places.line(self.pc, in_full=True)}"
-
-    def act(self, scene: Scene) -> str:
-        """`hart 1 reads it at f.s:3`"""
-        if self.unit <= Agent.FPU:
-            return f"{self.name} {self.verb} it {self.place(scene)}"
-        return f"{self.name}, {self.place(scene)}, {self.verb} it"
-
-    @property
-    def how_to_wait(self) -> str:
-        if is_stream(self.unit):
-            return _WAIT_TO_WRITE if self.writes else HOW_TO_WAIT[Agent.FPU]
-        return HOW_TO_WAIT.get(Agent(self.unit), "")
 
 
 def describe_findings(scene: Scene, checker: Checker, ended: bool) -> tuple[Finding, ...]:
@@ -159,8 +104,8 @@ def _likewise(scene: Scene, first: Sighting, alike: Sequence[Sighting]) -> str:
     return text + " and elsewhere" * (len(new) > _MOST_LINES_ALIKE)
 
 
-def _party(scene: Scene, actor: int, pc: int, writes: int = 0) -> _Party:
-    return _Party(scene.engine.harts[actor // UNITS], actor % UNITS, pc, bool(writes))
+def _party(scene: Scene, actor: int, pc: int, writes: int = 0) -> Party:
+    return Party(scene.engine.harts[actor // UNITS], actor % UNITS, pc, bool(writes))
 
 
 def _owner(scene: Scene, region: int) -> int | None:
@@ -232,9 +177,9 @@ def _unwritten(scene: Scene, sighting: Sighting) -> Report:
     return Report(reader.pc, text, [Note(sighting.other_pc, "the copy")])
 
 
-def _race(scene: Scene, cell: str, later: _Party, earlier: _Party) -> Report:
+def _race(scene: Scene, cell: str, later: Party, earlier: Party) -> Report:
     text = (
-        f"race on {cell}: {later.name} {later.verb} it here, {earlier.act(scene)}, "
+        f"race on {cell}: {later.name} {later.verb} it here, {earlier.act(scene.places)}, "
         "and nothing orders the two"
     )
     if later.hart.id == earlier.hart.id:
@@ -258,12 +203,10 @@ def _race(scene: Scene, cell: str, later: _Party, earlier: _Party) -> Report:
     return Report(later.pc, text, [note], hints=[hint])
 
 
-def _not_waited_for(
-    scene: Scene, cell: str, later: _Party, earlier: _Party, release: int
-) -> Report:
+def _not_waited_for(scene: Scene, cell: str, later: Party, earlier: Party, release: int) -> Report:
     noun = f"FP {earlier.noun}" if earlier.unit == Agent.FPU else earlier.noun
     noun = noun if is_stream(earlier.unit) else f"the {noun}"
-    what = f"{noun} {earlier.place(scene)}"
+    what = f"{noun} {earlier.place(scene.places)}"
     notes, hints = (
         [Note(earlier.pc, "its launch" if is_stream(earlier.unit) else noun)],
         [earlier.how_to_wait],
@@ -278,7 +221,7 @@ def _not_waited_for(
         return Report(
             later.pc, f"{text}, when {later.name} {later.verb} it here", notes, hints=hints
         )
-    text += f", when it lets other harts go on here; {later.act(scene)}"
+    text += f", when it lets other harts go on here; {later.act(scene.places)}"
     notes.append(Note(later.pc, f"hart {later.hart.mhartid}'s {later.noun}"))
     return Report(release, text, notes, hints=hints)
 

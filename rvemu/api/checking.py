@@ -4,10 +4,11 @@ import os
 import pickle
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from rvemu.analysis.findings import FATAL_WARNINGS, describe_findings
 from rvemu.analysis.hangs.scene import Scene
+from rvemu.analysis.parties import Party
 from rvemu.analysis.places import Places
 from rvemu.analysis.reports import Finding
 from rvemu.api.observers import Observer
@@ -47,12 +48,6 @@ SPARE_FOOTPRINTS = 1 << 24
 _KEYS_PER_HART, _FEWEST_KEYS, _MOST_KEYS = 32, 1 << 14, 1 << 16
 _AFTERMATH = 1 << 22  # instructions that the other harts may run after the program has ended
 _AFTERMATH_SLICE = 1 << 12
-
-
-class Writer(NamedTuple):
-    hart: int
-    unit: int
-    pc: int
 
 
 class Checks(Observer):
@@ -121,32 +116,27 @@ class Checks(Observer):
             self._final = _in_a_copy(lambda: so_far(_run_on(engine)))
         return so_far(not engine.timed) if self._final is None else self._final
 
-    def writers(self, address: int, cluster: int) -> tuple[Writer | None, Writer | None]:
-        """Who last wrote a byte and, if that was a copy, who computed its value."""
+    def writers(self, address: int, cluster: int) -> tuple[Party | None, Party | None]:
+        """Who last wrote a byte, and who computed it. They differ if it was copied."""
         engine = self._engine
         region, offset = locate(engine.clusters[cluster], address)
         last = engine.arena.new(Footprint)
         origin = host.find_writer(self.checker, region.number, offset, last)
-        if not last.stamp & BYTES:
-            return None, None
-        writer = Writer(*divmod(actor_of(last.stamp), UNITS), last.pc & ~COPIED)
-        if not last.pc & COPIED or not origin:
-            return writer, None
-        return writer, Writer(*divmod((origin & ~COMPUTED) >> 32, UNITS), u32(origin))
+
+        def party(actor: int, pc: int) -> Party:
+            return Party(engine.harts[actor // UNITS], actor % UNITS, pc, writes=True)
+
+        writer = party(actor_of(last.stamp), last.pc & ~COPIED) if last.stamp & BYTES else None
+        return writer, party((origin & ~COMPUTED) >> 32, u32(origin)) if origin else None
 
 
 def _new_checker(engine: Engine) -> Checker:
     arena, harts = engine.arena, len(engine.harts)
     checker = arena.new(Checker)
     checker.shadows = arena.span(ShadowMemory, len(engine.regions) + 1)
-    granules = sum(len(region.data) // GRANULE for region in engine.regions)
-    cells, states = arena.span(ShadowCell, granules), arena.span(u16, granules)
-    origins, first = arena.span(u64, 2 * granules), 0
-    for region in engine.regions:
-        shadow, last = checker.shadows[region.number], first + len(region.data) // GRANULE
-        shadow.number, shadow.base, shadow.size = region.number, region.base, len(region.data)
-        shadow.cells, shadow.states = cells[first:last], states[first:last]
-        shadow.origins, first = origins[2 * first : 2 * last], last
+    main = [region for region in engine.regions if region.number == engine.system.main.number]
+    _make_shadows(engine, checker, main, is_dense=True)
+    _make_shadows(engine, checker, [r for r in engine.regions if r not in main], is_dense=False)
     checker.spare = arena.span(Footprint, SPARE_FOOTPRINTS)
     checker.cluster_actors = len(engine.roles) * UNITS
     width = checker.cluster_actors if engine.system.has_exchange else harts * UNITS
@@ -161,6 +151,21 @@ def _new_checker(engine: Engine) -> Checker:
     watches, ticks = arena.span(CheckedHart, harts), arena.span(u64, harts * width)
     attach(engine.system, checker, watches, ticks, arena.span(Novices, len(roles)), kinds)
     return checker
+
+
+def _make_shadows(engine: Engine, checker: Checker, regions: list[Region], is_dense: bool) -> None:
+    """A shadow costs only what is touched, and touching it for the first time is most of that."""
+    arena, granules = engine.arena, sum(len(region.data) // GRANULE for region in regions)
+    cells, states = arena.span(ShadowCell, granules), arena.span(u16, granules)
+    origins, first = arena.span(u64, 2 * granules), 0
+    if is_dense:
+        arena.expect_dense_use(cells)
+        arena.expect_dense_use(origins)
+    for region in regions:
+        shadow, last = checker.shadows[region.number], first + len(region.data) // GRANULE
+        shadow.number, shadow.base, shadow.size = region.number, region.base, len(region.data)
+        shadow.cells, shadow.states = cells[first:last], states[first:last]
+        shadow.origins, first = origins[2 * first : 2 * last], last
 
 
 def _run_on(engine: Engine) -> bool:

@@ -31,5 +31,9 @@ class CheckFailed(RunError):
     """The program reached its end, but its check found errors. They are in `result.findings`."""
 
 
+class WrongAnswer(Error, AssertionError):
+    """An array in the machine's memory is not what it should be."""
+
+
 class LimitReached(RunError):
     """The run was stopped at a limit. It can be resumed."""

@@ -1,5 +1,6 @@
 """Where the host gets records and spans from. Compiled code allocates nothing."""
 
+import contextlib
 import ctypes
 import mmap
 import sys
@@ -13,6 +14,10 @@ _CACHE_LINE = 64
 _NO_RESERVE = 0x4000 if sys.platform == "linux" else 0  # mmap names it only from Python 3.13
 
 
+def _address_of(mapping: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+
+
 class Arena:
     """Owns zeroed memory that costs only what is touched. All of it lives as long as the arena."""
 
@@ -23,7 +28,7 @@ class Arena:
     def _map(self, size: int) -> int:
         mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _NO_RESERVE)
         self._owned.append(mapping)
-        return ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+        return _address_of(mapping)
 
     def _allocate(self, size: int) -> int:
         if size > _SMALL:
@@ -51,6 +56,13 @@ class Arena:
         """For a field that compiled code calls. `function` must not raise."""
         self._owned.append(HOST_FUNCTION(function))
         return cast("HostFunction", self._owned[-1])
+
+    def expect_dense_use(self, items: Span[Any]) -> None:
+        """Ask for large pages under a span that has a mapping to itself, if the host has them."""
+        for mapping in self._owned:
+            if isinstance(mapping, mmap.mmap) and _address_of(mapping) == items.address:
+                with contextlib.suppress(AttributeError, OSError):
+                    mapping.madvise(mmap.MADV_HUGEPAGE)
 
     def view(self, items: Span[Any]) -> memoryview:
         """A span's bytes, in place. The view keeps the arena alive."""

@@ -35,7 +35,10 @@ class What(IntEnum):
     # These two are never logged. To want one is to have the engine call the observer itself.
     COUNT = 60  # observers/profile.py
     BREAK = 52  # observers/breaks.py
-    HOST_WRITE = 51  # for the checker: a Region's number, offset, bytes
+    # These three are for the checker.
+    HOST_WRITE = 51  # a Region's number, offset, bytes
+    STREAM_CONFIG = 35  # address, value
+    BATCH_END = 34  # stream; see snitch/batches.py
 
     ISSUE = 0  # word; iteration + 1 within a hardware loop, else 0; that loop's pc
     OFFLOAD = 1  # word
@@ -84,7 +87,7 @@ class What(IntEnum):
 
 
 ORDINARY_KINDS = frozenset(What) - {What.RETIRE, What.RAISE, What.SPEND, What.COUNT, What.BREAK}
-ORDINARY_KINDS -= {What.HOST_WRITE}
+ORDINARY_KINDS -= {What.HOST_WRITE, What.STREAM_CONFIG, What.BATCH_END}
 
 
 @record

@@ -68,7 +68,7 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
         if hart.decoupled and insn.kind < Kind.ILLEGAL:
             choose_handler(insn)
         if system.is_checked:
-            system.guard(insn)
+            system.guard(insn, False)
         if wants(hart, What.BREAK) and is_breakpoint(system.breaks, pc):
             insn.run = leave_to_step
         _append(code, insn, pc, position)

@@ -223,7 +223,7 @@ class System:
     breaks: Ref["Breaks"]
     is_checked: bool
     listener: Callable[[Hart, u8, u8, u32, u64, u64, u64], None]  # these two are the checker's
-    guard: Callable[[Insn], None]
+    guard: Callable[[Insn, bool], u64]
     changes: u64  # counts what a polling loop might be waiting for
     bulk_work: u64  # done outside instructions since the host last called, in their worth
     turn: u32  # the hart that runs next, untimed

@@ -25,6 +25,7 @@ class Comparison(NamedTuple):
     first_wrong: tuple[int, ...] | None
     largest_error: float  # among the cells where both are finite
     expected: Array
+    wrong: Array | None = None  # for each cell, whether it is
 
     @property
     def matches(self) -> bool:
@@ -62,14 +63,14 @@ class Run:
         return compare(self.kernel.workload, job.inputs, job.steps, self.output, exact)
 
     def describe_mismatch(self, comparison: Comparison) -> str:
-        cell = comparison.first_wrong
-        assert cell is not None
-        return (
-            f"rvemu: error: {self.kernel.name} ({self.kernel.variant}) differs from numpy in "
-            f"{comparison.wrong_cells:,} of {comparison.expected.size:,} cells; the first is "
-            f"{list(cell)}, which holds {self.output[cell]} and should hold "
-            f"{comparison.expected[cell]}"
-        )
+        """It takes a further run, to find the line that wrote the first wrong cell."""
+        from rvemu.api.answers import summary
+        from rvemu.stencils.diagnosis import explain
+
+        assert comparison.wrong is not None
+        cells = summary("", self.output, comparison.expected, comparison.wrong)
+        text = f"{self.kernel.name} ({self.kernel.variant}) differs from numpy in {cells}"
+        return explain(self, text, comparison.wrong)
 
     def require(self, comparison: Comparison) -> None:
         """Raise RunError for a wrong result, whose cycles would mean nothing."""
@@ -128,7 +129,8 @@ def compare(
         right |= (error <= tolerance) | np.isinf(tolerance)
     wrong = int(right.size - np.count_nonzero(right))
     first = tuple(map(int, np.unravel_index(right.argmin(), right.shape))) if wrong else None
-    return Comparison(wrong, first, float(error[np.isfinite(error)].max(initial=0.0)), expected)
+    largest = float(error[np.isfinite(error)].max(initial=0.0))
+    return Comparison(wrong, first, largest, expected, ~right)
 
 
 def call(

@@ -12,10 +12,18 @@ from rvemu.engine.checks.accesses import (
 )
 from rvemu.engine.checks.footprints import last_write
 from rvemu.engine.checks.ranges import scan, write_range
-from rvemu.engine.checks.records import BYTES, GRANULE, Checker, ShadowMemory, actor_of, now
+from rvemu.engine.checks.records import (
+    ACTOR_BITS,
+    BYTES,
+    GRANULE,
+    Checker,
+    ShadowMemory,
+    actor_of,
+    now,
+)
 from rvemu.engine.events import Agent
 from rvemu.engine.state import Hart, Region
-from rvemu.engine.subset import inline, u32, u64, unlikely
+from rvemu.engine.subset import inline, outline, u32, u64, unlikely
 
 COMPUTED: Final = 1 << 63  # in an origin, above the actor and the pc
 COPIED: Final = 1  # in the pc of a copy's write, since no instruction is at an odd address
@@ -50,10 +58,37 @@ def _pass_gaps(old: ShadowMemory, start: u64, new: ShadowMemory, to: u64, size: 
 def _pass_origins(
     checker: Checker, old: ShadowMemory, start: u64, new: ShadowMemory, to: u64, size: u64
 ) -> None:
-    for word in range(to // WORD, u64(to + size + WORD - 1) // WORD):
-        origin = origin_of(checker, old, u64(start + max(word * WORD, to) - to))
-        if new.origins[word] != origin:  # pages of zeros cost nothing until they are written
-            new.origins[word] = origin
+    word: u64 = to // WORD
+    end = u64(to + size + WORD - 1) // WORD
+    while word < end:
+        source = u64(start + max(word * WORD, to) - to)
+        write, origin = old.cells[source // GRANULE].write, origin_of(checker, old, source)
+        is_whole = write.stamp & BYTES in (0, BYTES) and write.next | source % GRANULE == 0
+        if is_whole and word * WORD >= to and word + 1 < end:
+            word = _pass_alike(old, source // GRANULE, new, word, end, origin)
+        else:
+            new.origins[word], word = origin, u64(word + 1)
+
+
+@outline
+def _pass_alike(
+    old: ShadowMemory, granule: u64, new: ShadowMemory, word: u64, end: u64, origin: u64
+) -> u64:
+    """Pass on the origins of whole granules that the same unit wrote. Give the next word."""
+    count = u64(end - word) // 2
+    cells, origins = old.cells[granule : u64(granule + count)], new.origins[word:end]
+    first = cells[0].write
+    writer, pc, sources = first.stamp & (ACTOR_BITS | BYTES), first.pc, old.origins
+    for number in range(count):
+        write = cells[number].write
+        if write.stamp & (ACTOR_BITS | BYTES) != writer or write.pc != pc or write.next:
+            return u64(word + 2 * number)
+        for half in (0, 1):
+            is_copy = pc & COPIED != 0 and writer != 0
+            passed = sources[u64(2 * (granule + number) + half)] if is_copy else origin
+            if origins[u64(2 * number + half)] != passed:  # pages of zeros cost nothing until written
+                origins[u64(2 * number + half)] = passed
+    return u64(word + 2 * count)
 
 
 @inline

@@ -3,9 +3,9 @@
 from rvemu.engine.checks import order
 from rvemu.engine.checks.ranges import access
 from rvemu.engine.checks.records import FpuProgress, stamp_of
-from rvemu.engine.checks.registers import FLOATS_AT, check_registers
+from rvemu.engine.checks.registers import FLOATS_AT, check_registers, mark_written
 from rvemu.engine.checks.sightings import report
-from rvemu.engine.checks.verdicts import consumed_tick
+from rvemu.engine.checks.verdicts import consumed_tick, issued_tick
 from rvemu.engine.events import Agent
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
 from rvemu.engine.memory import physical
@@ -68,6 +68,7 @@ def before_issue(hart: Hart) -> None:
         if unlikely(enabled >> insn.fd & 1 != 0):
             report(hart, insn.pc, LOAD_INTO_STREAM, insn.fd)
     elif unlikely(insn.unit == Unit.STREAM_SWITCH):
+        mark_written(hart, hart.subsystem.streams.available << FLOATS_AT)
         if enabled:
             _leave_streams(hart, insn.pc)
     elif insn.rd != SPARE:
@@ -92,7 +93,8 @@ def after_loop(hart: Hart, entry: Offload) -> None:
 
 
 def note_progress(hart: Hart, progress: FpuProgress) -> None:
-    progress.fpu = hart.check.fpu_tick
+    progress.fpu = issued_tick(hart)
+    hart.check.tick += 1
     for number in range(STREAMS):
         progress.streams[number] = consumed_tick(hart, number)
 
@@ -116,6 +118,7 @@ def _leave_streams(hart: Hart, pc: u32) -> None:
             if job.begin < stream.used < job.end and not stream.writing:
                 checked.abandoned, checked.abandoned_at = job, pc
                 hart.check.abandoned |= int(stream.active.role == Role.ALONE) << number
+                hart.guarded = False
 
 
 @cold

@@ -1,16 +1,23 @@
 """The fast loop under the checker: handlers that check an instruction, and then run its own."""
 
-from rvemu.engine.chain import HANDLERS, Handler, leave_to_step
+from rvemu.engine.chain import COMPUTES_IN_CHAIN, HANDLERS, Handler, leave_to_step
 from rvemu.engine.checks.accesses import mask_at, read_granule, write_granule
+from rvemu.engine.checks.batches import catch_up, guard_write
 from rvemu.engine.checks.records import GRANULE, now
 from rvemu.engine.checks.registers import results, sources
 from rvemu.engine.events import Agent
-from rvemu.engine.insn import SPARE, Insn, Kind, Unit
+from rvemu.engine.insn import SPARE, STREAMS_ARE_ON, Insn, Kind, Unit
 from rvemu.engine.operands import suppliers
+from rvemu.engine.snitch import flow
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import i64, u8, u32, u64, unlikely
+from rvemu.engine.subset import i64, outline, u8, u32, u64, unlikely
 from rvemu.isa.define import Op
 from rvemu.isa.table import OPS
+
+
+@outline
+def _catch_up(hart: Hart) -> None:
+    catch_up(hart)
 
 
 def _guard(op: Op, handler: Handler) -> Handler:
@@ -34,6 +41,8 @@ def _guard(op: Op, handler: Handler) -> Handler:
         is_usual = offset + count * width <= shadow.size and width != 0 and offset & width - 1 == 0
         if unlikely(not is_usual or hart.csrs.mseg != 0):
             return leave_to_step(hart, insn, left)
+        if stores and unlikely(hart.hazards & STREAMS_ARE_ON != 0):
+            _catch_up(hart)
         stamp = now(watch, Agent.FPU if uses_fpu and hart.decoupled else Agent.CORE)
         for number in tuple(range(count)):
             at = u64(offset + number * width)
@@ -57,12 +66,31 @@ def _guard_registers(hart: Hart, insn: Insn, left: i64) -> i64:
     is_fence = hart.decoupled and insn.unit > Unit.FP_MEMORY and insn.rd != SPARE
     if named & hart.unwritten or is_fence:
         return leave_to_step(hart, insn, left)
-    if named & hart.check.novices.registers == 0:
+    is_settled = named & hart.check.novices.registers == 0
+    if hart.decoupled and insn.unit == Unit.STREAM_CONFIG:
+        if is_settled:
+            insn.run = flow.run_configuration
+        return flow.run_configuration(hart, insn, left)
+    if hart.decoupled and COMPUTES_IN_CHAIN[insn.op] and flow.stream_written(insn):
+        if is_settled:
+            insn.run = guard_write
+        return guard_write(hart, insn, left)
+    if hart.decoupled and COMPUTES_IN_CHAIN[insn.op] and flow.streams_read(insn):
+        if is_settled:
+            flow.use_streams(insn)
+        return flow.run_with_streams(hart, insn, left)
+    if is_settled:
         insn.run = _GUARDS[insn.op]
     return _GUARDS[insn.op](hart, insn, left)
 
 
-def guard(insn: Insn) -> None:
-    """For an instruction that has just been decoded."""
-    if insn.kind < Kind.ILLEGAL:
+def guard(insn: Insn, is_unrolled: bool) -> u64:
+    """Give a new instruction its handler, and say which registers it names.
+
+    An FREP that is unrolled looks at those itself, for its whole body.
+    """
+    if is_unrolled and flow.stream_written(insn):
+        insn.run = guard_write
+    elif not is_unrolled and insn.kind < Kind.ILLEGAL and insn.unit != Unit.SEQUENCER:
         insn.run = _guard_registers
+    return sources(insn) | results(insn)

@@ -29,7 +29,7 @@ _SLEEPS = tuple(row for row, op in enumerate(OPS) if op.encoding.mnemonic == "wf
 @inline
 def is_expecting(watch: CheckedHart) -> bool:
     """Whether it must see each instruction, to catch the one that completes a wait."""
-    return watch.fence_register | watch.status_register != 0 or watch.slept
+    return watch.fence_register | watch.status_register | watch.abandoned != 0 or watch.slept
 
 
 def before_instruction(hart: Hart, insn: Insn) -> None:

@@ -1,6 +1,6 @@
 """The events that the checker hears, as they happen, and what each means to it."""
 
-from rvemu.engine.checks import card, dma, exchange, fpu, instructions, order, streams
+from rvemu.engine.checks import batches, card, dma, exchange, fpu, instructions, order, streams
 from rvemu.engine.checks.accesses import interrupt_key
 from rvemu.engine.checks.copies import copy_locally
 from rvemu.engine.checks.host import mark_given
@@ -25,7 +25,9 @@ HEARD = frozenset(
         What.HOST_WRITE,
         What.BARRIER_ARRIVAL,
         What.BARRIER_RELEASE,
+        What.STREAM_CONFIG,
         What.STREAM_LAUNCH,
+        What.BATCH_END,
         What.STREAM_STATUS,
         What.TRANSFER_START,
         What.TRANSFER_STATUS,
@@ -65,6 +67,10 @@ def hear(hart: Hart, agent: u8, what: u8, pc: u32, a: u64, b: u64, c: u64) -> No
             order.release(hart, order.key_of(Wait.BARRIER, hart.cluster.index, 0))
         case What.BARRIER_RELEASE:
             order.acquire(hart, order.key_of(Wait.BARRIER, hart.cluster.index, 0))
+        case What.STREAM_CONFIG:
+            streams.after_configuration(hart, pc, a, b)
+        case What.BATCH_END:
+            batches.before_closing(hart, u32(a))
         case What.STREAM_LAUNCH:
             streams.start_job(hart, u32(agent - Agent.STREAM_0))
         case What.STREAM_STATUS:
@@ -107,8 +113,6 @@ def _issue(hart: Hart, agent: u8, pc: u32) -> None:
         instructions.before_instruction(hart, insn)
     elif agent == Agent.FPU:
         fpu.before_issue(hart)
-    elif head(hart.subsystem).insn.unit == Unit.STREAM_CONFIG:
-        streams.after_configuration(hart, head(hart.subsystem))
     elif head(hart.subsystem).insn.unit == Unit.SEQUENCER:
         fpu.after_loop(hart, head(hart.subsystem))
 

@@ -33,11 +33,15 @@ def known_tick(watch: CheckedHart, actor: u32) -> u64:
 
 
 @inline
+def is_over(watch: CheckedHart, stamp: u64) -> bool:
+    tick = tick_of(stamp)
+    return tick <= known_tick(watch, actor_of(stamp)) or tick <= watch.checker.settled
+
+
+@inline
 def precedes(watch: CheckedHart, earlier: u64, stamp: u64) -> bool:
     """Whether the access stamped `earlier` is known to be over, or is the same unit's."""
-    if (earlier ^ stamp) & ACTOR_BITS == 0 or tick_of(earlier) <= watch.checker.settled:
-        return True
-    return tick_of(earlier) <= known_tick(watch, actor_of(earlier))
+    return (earlier ^ stamp) & ACTOR_BITS == 0 or earlier == 0 or is_over(watch, earlier)
 
 
 @inline

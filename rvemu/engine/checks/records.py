@@ -116,11 +116,15 @@ class CheckedStream:
     tick: u64  # of its latest access
     current: JobTicks
     next: JobTicks
+    position: u32  # how far an open batch has been checked; these two hold while that is not 0
+    opened_at: u64
+    consumed: u64
     jobs: u32
     abandoned_at: u32  # where streams were switched off, with this job half used
     abandoned: JobUses
     recent: Annotated[list[JobUses], RECENT_JOBS]
     fetched: Annotated[list[u64], SLOTS]  # the tick of each element in its queue
+    kept: Annotated[list[u64], SLOTS]  # the same, while a batch is being closed
 
 
 @record

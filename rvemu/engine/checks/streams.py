@@ -14,7 +14,6 @@ from rvemu.engine.checks.sightings import report
 from rvemu.engine.events import Agent
 from rvemu.engine.problems import problem
 from rvemu.engine.queue import is_full, slot
-from rvemu.engine.snitch.sequencer import Offload
 from rvemu.engine.snitch.streams import (
     AFFINE_LAUNCH,
     ALL_STREAMS,
@@ -35,6 +34,7 @@ from rvemu.engine.snitch.streams import (
     elements,
     index_size,
 )
+from rvemu.engine.snitch.subsystem import head
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import cold, i32, i64, inline, u8, u32, u64, unlikely
 
@@ -61,24 +61,23 @@ UNEVEN_POINTER = problem(
 )
 
 
-def after_configuration(hart: Hart, entry: Offload) -> None:
-    insn, streams = entry.insn, hart.subsystem.streams
-    if insn.has_rd:
-        return
-    address = entry.b if insn.word >> 7 & 1 else insn.imm  # scfgw, or scfgwi
-    register, value = address >> 5 & 31, entry.a
+def after_configuration(hart: Hart, pc: u32, address: u64, value: u64) -> None:
+    subsystem, register = hart.subsystem, address >> 5 & 31
+    streams = subsystem.streams
     if register == REPEAT and value > 15:
-        report(hart, insn.pc, VALUE_IS_CUT, value, value & 15)
+        report(hart, pc, VALUE_IS_CUT, value, value & 15)
     elif BOUND <= register < STRIDE and value > streams.bound_mask:
-        report(hart, insn.pc, VALUE_IS_CUT, value, value & streams.bound_mask)
+        report(hart, pc, VALUE_IS_CUT, value, value & streams.bound_mask)
     elif STRIDE <= register < INDEX_CONFIG and value % GRANULE:
-        report(hart, insn.pc, UNEVEN_STRIDE, value)
+        report(hart, pc, UNEVEN_STRIDE, value)
     elif (register == INDEX_BASE or register >= AFFINE_LAUNCH) and value % GRANULE:
-        report(hart, insn.pc, UNEVEN_POINTER, value, GRANULE)
+        report(hart, pc, UNEVEN_POINTER, value, GRANULE)
     if register >= INDIRECT_LAUNCH or (register == STATUS and value & DONE == 0):
+        tick = head(subsystem).tick if subsystem.offloads.count else hart.check.tick
+        hart.check.tick += 1
         for number in range(STREAMS):
             if address & 31 == number or address & 31 == ALL_STREAMS:
-                _launch(hart, number, streams.lanes[number].shadow, entry.tick)
+                _launch(hart, number, streams.lanes[number].shadow, tick)
 
 
 def _launch(hart: Hart, number: u32, job: Job, tick: u64) -> None:

@@ -7,7 +7,7 @@ waited for them; if it has not, their accesses are merely unfenced, which often 
 from rvemu.engine.checks.order import known_tick
 from rvemu.engine.checks.records import UNITS, Verdict, actor_of, tick_of, unit_of
 from rvemu.engine.events import Agent
-from rvemu.engine.queue import front
+from rvemu.engine.queue import front, slot
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, u8, u32, u64
 
@@ -28,7 +28,20 @@ def consumed_tick(hart: Hart, number: u32) -> u64:
     stream, checked = hart.subsystem.streams.lanes[number], hart.check.streams[number]
     if stream.writing:
         return 0
+    if checked.position:
+        return checked.consumed
+    waiting = hart.flow.batches[number].queued if hart.flow.batches[number].readable else 0
+    if waiting:  # in a batch that has not been used yet
+        return u64(checked.fetched[slot(stream.queue, u32(-waiting))] - 1)
     return u64(checked.fetched[front(stream.queue)] - 1) if stream.queue.count else checked.tick
+
+
+@inline
+def issued_tick(hart: Hart) -> u64:
+    """How far the FPU has come in its hart's program. Untimed, one with no work has caught up."""
+    subsystem = hart.subsystem
+    has_work = subsystem.offloads.count | subsystem.sequencer.ring.count != 0
+    return hart.check.fpu_tick if has_work or hart.timed else hart.check.tick
 
 
 def judge(hart: Hart, earlier: u64, wrote: bool, stamp: u64) -> Verdict:
@@ -58,7 +71,7 @@ def _judge_stream(hart: Hart, earlier: u64, number: u32) -> Verdict:
     if stream.writing:  # it follows the instruction that gave it the value
         if is_stream(unit):
             return Verdict.UNFENCED
-        return Verdict.ORDERED if tick <= hart.check.fpu_tick else Verdict.RACE
+        return Verdict.ORDERED if tick <= issued_tick(hart) else Verdict.RACE
     if tick <= checked.current.launch_tick:
         return Verdict.ORDERED if unit == Agent.CORE else Verdict.UNFENCED
     prefetched_at_launch = checked.tick <= checked.current.first_tick + stream.queue.depth

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Annotated, Final
 
 from rvemu.engine.chain import HANDLERS, Handler, can_be_hasty, compute_slowly, go_on, leave_to_step
+from rvemu.engine.events import Agent, What, observe
 from rvemu.engine.floats.host import HASTY
 from rvemu.engine.insn import NO_FLOW, STREAMS_ARE_ON, Insn
 from rvemu.engine.meanings import evaluate
@@ -63,6 +64,7 @@ def _close(hart: Hart, which: u8) -> None:
     flow, streams = hart.flow, hart.subsystem.streams
     for number in range(STREAMS):
         if which >> number & 1:
+            observe(hart, Agent.FPU, What.BATCH_END, 0, number)
             close_batch(streams, streams.lanes[number], flow.batches[number], flow.marks)
 
 
@@ -187,6 +189,22 @@ def use_streams(insn: Insn) -> None:
     insn.run = _HANDLERS[_handler_number(insn)] if names_any else HANDLERS[insn.op]
 
 
+@inline
+def run_with_streams(hart: Hart, insn: Insn, left: i64) -> i64:
+    """For the checker's handlers: go on to the one that `use_streams` gives."""
+    return _HANDLERS[_handler_number(insn)](hart, insn, left)
+
+
+@inline
+def is_ready(hart: Hart, insn: Insn) -> bool:
+    """Whether an instruction that writes a stream will find its batches open, and run at once."""
+    flow, reads = hart.flow, streams_read(insn)
+    for number in _LANES:
+        if reads >> number & 1 and flow.batches[number].position >= flow.batches[number].readable:
+            return False
+    return insn.concerns & hart.hazards == 0 and _can_write(flow, flow.batches[insn.fd])
+
+
 @outline
 def _run_without_batch(hart: Hart, insn: Insn, left: i64) -> i64:
     if hart.hazards & STREAMS_ARE_ON == 0:
@@ -204,13 +222,14 @@ def _open_and_run(hart: Hart, insn: Insn, left: i64) -> i64:
     for number in range(STREAMS):
         batch = flow.batches[number]
         if (reads | writes) >> number & 1 and batch.position >= batch.readable | batch.writable:
+            observe(hart, Agent.FPU, What.BATCH_END, 0, number)
             close_batch(streams, streams.lanes[number], batch, flow.marks)
             if batch.sure == 0:
                 return leave_to_step(hart, insn, left)
             open_batch(streams, streams.lanes[number], batch, flow.marks)
             are_open &= batch.readable | batch.writable != 0
     if are_open and (writes == 0 or _can_write(flow, flow.batches[insn.fd])):
-        return _HANDLERS[_handler_number(insn)](hart, insn, left)
+        return insn.run(hart, insn, left)
     _use_one_by_one(hart, insn, reads, writes)
     return go_on(hart, insn, left) if writes else HANDLERS[insn.op](hart, insn, left)
 
@@ -232,7 +251,7 @@ def _use_one_by_one(hart: Hart, insn: Insn, reads: u8, writes: u8) -> None:
         return
     batch, stream = flow.batches[insn.fd], streams.lanes[insn.fd]
     batch.register = compute_slowly(hart, insn)
-    if _can_write(flow, batch):
+    if _can_write(flow, batch) and not hart.heard:
         _write(flow, batch, batch.register)
     else:
         _close(hart, _ALL)

@@ -135,6 +135,7 @@ def configure(hart: Hart, pc: u32, streams: Streams, address: u32, value: u32) -
         if _is_addressed(stream, address):
             stream.changed = True
             _write_shadow(hart, pc, streams, stream, address >> 5 & 31, value)
+    observe(hart, Agent.CORE, What.STREAM_CONFIG, pc, address, value)
 
 
 @inline

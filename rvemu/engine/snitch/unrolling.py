@@ -13,7 +13,7 @@ from rvemu.engine.snitch import flow
 from rvemu.engine.snitch.sequencer import Loop, current_loop, is_buffered, stagger_registers
 from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import Ref, cold, following, i64, record, u8, u32, unlikely
+from rvemu.engine.subset import Ref, cold, following, i64, record, u8, u32, u64, unlikely
 
 ROOM: Final = 128  # the longest body, at every stagger
 LAST_PASS: Final = 0xFFFF
@@ -25,6 +25,7 @@ class Unrolled:
     concerns: u8  # of all its instructions
     reads: u8  # streams, as bits
     writes: u8
+    registers: u64  # that it names, as in `Hart.unwritten`; 0 unless the run is checked
     length: u32  # of the body
     written_out: u32  # instructions: as many whole rounds of the stagger as there is room for
     # For the number of passes that it last ran:
@@ -54,6 +55,8 @@ def _come_back(hart: Hart, insn: Insn, left: i64) -> i64:
 def _run(hart: Hart, insn: Insn, left: i64) -> i64:
     loop, last_pass = hart.code.unrolled[insn.unrolled], hart.x[insn.rs1]
     if unlikely(loop.concerns & hart.hazards != 0 or last_pass > LAST_PASS):
+        return leave_to_step(hart, insn, left)
+    if unlikely(loop.registers & hart.unwritten != 0):
         return leave_to_step(hart, insn, left)
     if unlikely(last_pass != loop.last_pass):
         _plan(loop, last_pass)
@@ -107,6 +110,11 @@ def _unroll_and_run(hart: Hart, insn: Insn, left: i64) -> i64:
         return leave_to_step(hart, insn, left)
     if _is_plain(descriptor, insn, sequencer.ring.depth):
         _write_out(loop, descriptor, insn)
+        loop.registers = 0
+        if hart.system.is_checked:
+            loop.registers = hart.system.guard(insn, True)
+            for body in range(loop.written_out):
+                loop.registers |= hart.system.guard(loop.insns[body], True)
         insn.run, insn.unrolled = _run, code.unrolled_count
         code.unrolled_count += 1
     pop(sequencer.loops)

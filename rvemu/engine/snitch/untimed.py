@@ -49,7 +49,7 @@ def hazards(hart: Hart) -> u8:
     sequencer, streaming = hart.subsystem.sequencer, hart.subsystem.streams.enabled != 0
     if sequencer.ring.count | sequencer.loops.count:
         return FPU_IS_BUSY | NO_FLOW
-    if hart.counted or hart.wanted or hart.cluster.scratchpad.has_marks:
+    if hart.counted or hart.logged or hart.cluster.scratchpad.has_marks:
         return FPU_IS_BUSY | NO_FLOW if streaming else NO_FLOW
     return STREAMS_ARE_ON if streaming else 0
 
