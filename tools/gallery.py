@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rvemu.cli import main as rvemu
+from rvemu.engine import native
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "gallery"
 PAGE = FOLDER.with_suffix(".md")
@@ -66,6 +67,7 @@ class Exhibit(NamedTuple):
     def run(self, *more: str) -> tuple[int, str]:
         """The exit status and the messages."""
         messages = io.StringIO()
+        native.library()  # if that is compiled now, it says so
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             for shared in FOLDER.glob("*.inc"):
                 shutil.copy(shared, folder)

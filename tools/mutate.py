@@ -24,7 +24,7 @@ _WAITS = (
 _REMOVABLE = re.compile(rf"(\s*(?:[\w.]+:)?\s*)(?:{_WAITS})(\s[^#]*)?(#.*)?$")
 _BOUND = re.compile(r"(\s*)scfgwi\s+(\w+), (BOUND_\d \|[^#]*)")
 _SCHEDULES: tuple[dict[str, Any], ...] = ({}, {"seed": 1}, {"seed": 2}, {"timed": True})
-_TIMEOUT = 50_000_000  # instructions; hundreds of times what these kernels take
+_TIMEOUT = 500_000_000  # instructions; thousands of times what these kernels take
 
 
 class Subject(NamedTuple):

@@ -4,8 +4,8 @@
 compute:
     tile.acquire
     tile.commit
-    tile.wait
-    next_page compute               # FIX: insert tile.release
+    tile.wait                       # FIX: tile.wait; tile.release
+    next_page compute
 reader:
 writer:
     wfi

@@ -4,6 +4,7 @@
 
 .data
 .balign 32
+source: .space PAGE
 ring:   .space 2 * PAGE
 done:   .word 0
 
@@ -15,7 +16,10 @@ _start: csrr    a0, mhartid
         li      t0, 2
         bgtu    a0, t0, halt
         beq     a0, s0, compute
-        noc.win 0, zero, zero       # DRAM bank 0
+        la      t0, source
+        li      t1, 2
+        noc.win 0, t0, t1           # in the SRAM of core (0, 0)
+        li      t0, 2
         beq     a0, t0, writer
         la      t0, ring
         li      t1, 2 << 20 | PAGE

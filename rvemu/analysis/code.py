@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from rvemu.analysis.reports import Note
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.insn import Kind
 from rvemu.engine.memory import holds, locate
@@ -14,7 +15,7 @@ from rvemu.isa.table import OPS
 from rvemu.machines.build import Engine
 from rvemu_asm.image import Image
 
-_NEARBY = 24  # instructions
+_NEARBY, _LOOP_LENGTH = 24, 512  # instructions
 _MOST_SCANNED = 1 << 17  # bytes
 
 
@@ -106,6 +107,16 @@ class CodeView:
         setter = self.setter(pc, user.fields.get(operand, 0)) if user else None
         line_at = self._image.line_at
         return setter.pc if setter and line_at(setter.pc) != line_at(pc) else None
+
+    def notes_on(self, pc: int, label: str) -> list[Note]:
+        """An instruction that sets something, and the one that gave it the value."""
+        source = self.source_of(pc)
+        return [Note(pc, label), *([Note(source, "which comes from")] if source else [])]
+
+    def closing_branch(self, pc: int) -> int | None:
+        """That of the innermost loop round `pc`."""
+        branches = (i for i in self.onwards(pc, _LOOP_LENGTH) if i.op.kind is Kind.BRANCH)
+        return next((i.pc for i in branches if (i.target or 0) <= pc), None)
 
     def constant(self, pc: int, register: int) -> int | None:
         """A register's value at `pc`, if `li` or `la` has just made it."""

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rvemu.analysis.hangs.scene import Scene
 from rvemu.analysis.hangs.snitch import unfinished
-from rvemu.analysis.parties import Party
+from rvemu.analysis.parties import HOW_TO_WAIT, Party
 from rvemu.analysis.problems import problem_text
 from rvemu.analysis.reports import Finding, Note, Report, counted
 from rvemu.engine.checks import accesses, dma, footprints, fpu, registers, streams
+from rvemu.engine.checks.order import is_over
 from rvemu.engine.checks.records import UNITS, Checker, Sighting
 from rvemu.engine.checks.verdicts import is_stream
 from rvemu.engine.events import Agent
@@ -52,7 +53,7 @@ def describe_findings(scene: Scene, checker: Checker, ended: bool) -> tuple[Find
     system = scene.engine.system
     explained |= {warning.pc for warning in system.warnings[0 : system.warning_count]}
     seen = [s for s in seen if s.code != accesses.UNWRITTEN or s.pc not in explained]
-    ended &= all(sighting.code != fpu.LEFTOVERS for sighting in seen)  # the rest follows from that
+    ended &= all(s.code not in (fpu.LEFTOVERS, footprints.UNAWAITED) for s in seen)  # told already
     found = [*_fatal_warnings(scene)]
     for first, *alike in _folded(scene, seen):
         report = _report(scene, first)
@@ -240,6 +241,12 @@ def _unfinished(scene: Scene) -> Iterator[Finding]:
     for hart in scene.engine.harts:
         for pc, text, notes, hints in unfinished(scene, hart) if hart.decoupled else ():
             alike.setdefault(pc, (Report(pc, text, notes, hints=hints), []))[1].append(hart.id)
+    for hart in (c.dma.hart for c in scene.engine.clusters if c.has_dma):
+        last = hart.check.last_transfer[Agent.DMA]
+        if not is_over(hart.check, last.stamp):
+            text = "nothing waits for this transfer before the program ends"
+            report = Report(last.pc, text, hints=[HOW_TO_WAIT[Agent.DMA]])
+            alike.setdefault(last.pc, (report, []))[1].append(hart.id)
     for report, harts in alike.values():
         details = [f"and so for {scene.name(harts[1:])}"] if harts[1:] else []
         text = f"{scene.name(harts[:1])}: {report.text}"

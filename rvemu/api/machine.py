@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 # How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.
 _UNTIMED_SLICE = 1 << 22
 _TIMED_SLICE = 1 << 20
+_FIRST_LOOK = 1 << 25  # instructions, after which a loop may be one that counts while it polls
 _MOST_ERRORS = 20
 _NO_PROGRAM = Image("no program", 0, (), {}, lambda address: None)
 
@@ -222,7 +223,13 @@ class Machine:
         by_cycles = self.timed and not engine.run_ahead
         per_unit = 2 * len(engine.harts) if by_cycles else 1
         longest = max(_TIMED_SLICE // len(engine.harts), 1024) if by_cycles else _UNTIMED_SLICE
+        next_look = done + _FIRST_LOOK // (16 if self.timed else 1)
         while system.stop == Stop.NONE:
+            if done >= next_look:
+                from rvemu.analysis.hangs.counters import mark_counters
+
+                mark_counters(engine, self._image)
+                next_look = 4 * done
             if done >= last:
                 from rvemu.analysis.hangs import describe_whereabouts
 

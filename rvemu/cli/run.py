@@ -14,7 +14,7 @@ from rvemu.api.errors import CheckFailed, RunError
 from rvemu.api.machine import Machine
 from rvemu.api.program import load
 from rvemu.api.result import Result
-from rvemu.cli import debugging, dram, options, tracing
+from rvemu.cli import GUEST_FAILED, debugging, dram, options, tracing
 from rvemu_asm.errors import InputError
 
 
@@ -86,18 +86,20 @@ def run(
     for file in (*(transfer.file for transfer in args.dump), args.stats):
         if file:
             files.require_writable(file)
+    failed = False
     try:
         with tracing.tracing(args, machine), watch(machine):
             result = debugging.run(args, machine, program)
+    except CheckFailed as failure:  # the program has ended all the same, and has its results
+        print(failure, file=sys.stderr)
+        result, failed = failure.result, True
     except RunError as error:
         _report(args, error.result)
-        for transfer in args.dump if isinstance(error, CheckFailed) else ():
-            _dump(machine, transfer)
         raise
     _report(args, result)
     for transfer in args.dump:
         _dump(machine, transfer)
-    status = result.exit_code or 0
+    status = GUEST_FAILED if failed else result.exit_code or 0
     return status & 0xFF or int(status != 0)  # a failure must not wrap round to success
 
 

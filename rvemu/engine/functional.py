@@ -26,7 +26,6 @@ from rvemu.engine.waits import Wait
 SHORTEST_TURN: Final = 512
 LONGEST_TURN: Final = 1 << 20
 LONGEST_CHAIN: Final = 8192  # this bounds the stack, should tail calls stay calls
-LONGEST_POLLING_LOOP: Final = 256
 MOST_BULK_WORK: Final = 1 << 20  # before the host gets a chance to interrupt
 
 
@@ -128,8 +127,10 @@ def _is_polling(hart: Hart, budget: u32) -> bool:
     """Step the hart, to see whether it comes round again with nothing changed."""
     changes = hart.system.changes
     spin.remember(hart)
-    for _ in range(min(budget, LONGEST_POLLING_LOOP)):
-        if advance(hart, 1) != 1 or hart.system.changes != changes:
+    steps = min(budget, spin.steps_of_look(hart.spin))
+    last = executed(hart) + steps
+    for _ in range(steps):
+        if executed(hart) >= last or advance(hart, 1) == 0 or hart.system.changes != changes:
             return False
         if spin.is_as_remembered(hart) and hart.sleep == Wait.NOTHING:
             return True
@@ -149,6 +150,9 @@ def take_turn(hart: Hart, budget: u32) -> tuple[u64, bool]:
     done = advance(hart, min(budget, length))
     watch.suspect = done >= min(budget, length)
     watch.turn_length = min(2 * length, LONGEST_TURN) if watch.suspect else length
+    watch.work += done
+    if not watch.suspect:
+        watch.work = watch.long_look = 0
     return done, done != 0
 
 

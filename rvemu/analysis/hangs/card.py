@@ -12,7 +12,8 @@ _MOST_SITES = 3
 
 
 def _neighbours(hart: Hart) -> list[int]:
-    return [other.id for other in hart.cluster.harts if other.id != hart.id]
+    """The other harts of its core that have not halted."""
+    return [h.id for h in hart.cluster.harts if h.id != hart.id and h.sleep != Wait.FINISHED]
 
 
 def _sites(scene: Scene, hart: Hart, mnemonic: str, buffer: int | None = None) -> list[Note]:
@@ -49,8 +50,11 @@ def _buffer(scene: Scene, hart: Hart) -> Standing:
     who = "this same hart" if owner == hart.id else scene.name([owner])
     cause += f"and its {role}, {who}, has {past} {counted(done, 'page') if done else 'none'}"
     if (use := scene.code(hart).at(last)) and use.mnemonic != f"cb.{verb}":
-        cause += f", and no cb.{verb} has followed its {use.mnemonic} at {scene.places.line(last)}"
+        cause += f": no cb.{verb} has followed its {use.mnemonic} at {scene.places.line(last)}"
     notes = [Note(last, f"the {role}'s last use of it"), *(n for n in notes if n.pc != last)]
+    if scene.engine.harts[owner].sleep == Wait.FINISHED and done:
+        branch = scene.once(("loop", last), lambda: scene.code(hart).closing_branch(last))
+        notes += [Note(branch, f"where the {role}'s loop ended")] if branch else []
     blame = Blame.OWN_FAULT if owner == hart.id or hints else Blame.UNSUPPLIED
     suppliers = [owner] if owner != hart.id and not hints else []
     return Standing(hart.wait_pc, awaited, cause, suppliers, notes, hints, blame)

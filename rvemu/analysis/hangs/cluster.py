@@ -2,9 +2,12 @@
 
 from rvemu.analysis.hangs.scene import Blame, Explainer, Scene, Standing
 from rvemu.analysis.hangs.snitch import stuck_fpu
-from rvemu.analysis.reports import counted
+from rvemu.analysis.reports import Note, counted
+from rvemu.engine.csr import ENABLED
 from rvemu.engine.state import Hart
 from rvemu.engine.waits import Wait
+
+_MOST_SITES = 2
 
 
 def _barrier(scene: Scene, hart: Hart) -> Standing:
@@ -39,12 +42,19 @@ def _interrupt(scene: Scene, hart: Hart) -> Standing:
             hart.wait_pc,
             "an interrupt",
             f"interrupt {bit} is pending, but mie does not enable it",
+            notes=_enabling(scene, hart),
             hints=[f"set bit {bit} of mie before the wfi"],
             blame=Blame.OWN_FAULT,
         )
     if hart.csrs.mie:
         cause = "no hart raises an interrupt to end it"
     return Standing(hart.wait_pc, "asleep in the wfi", cause, blame=Blame.IDLE)
+
+
+def _enabling(scene: Scene, hart: Hart) -> list[Note]:
+    code = scene.code(hart)
+    writes = [i.pc for i in code.everything() if i.fields.get("csr") == ENABLED][:_MOST_SITES]
+    return [note for pc in writes for note in code.notes_on(pc, "a write to mie")]
 
 
 def _finished(scene: Scene, hart: Hart) -> Standing:

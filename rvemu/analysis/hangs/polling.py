@@ -6,8 +6,8 @@ from rvemu.analysis.code import CodeView, Instruction
 from rvemu.analysis.hangs import exchange, snitch
 from rvemu.analysis.hangs.scene import Blame, Explainer, Scene, Standing
 from rvemu.analysis.reports import Note
-from rvemu.engine.functional import LONGEST_POLLING_LOOP
 from rvemu.engine.insn import Kind
+from rvemu.engine.spin import LONGEST_POLLING_LOOP, fpu_work
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import u32
 from rvemu.engine.waits import Wait
@@ -18,17 +18,21 @@ _MOST_WRITERS = 3
 
 
 def _explain(scene: Scene, hart: Hart) -> Standing:
-    if stuck := snitch.stuck_fpu(scene, hart):
+    spin = hart.spin
+    if fpu_work(hart) == spin.fpu_work and (stuck := snitch.stuck_fpu(scene, hart)):
         return stuck
     code = scene.code(hart)
-    loop = scene.once((Wait.POLLING, hart.pc), lambda: _loop_round(code, hart.pc))
+    loop = scene.once((Wait.POLLING, hart.pc), lambda: loop_round(code, hart.pc))
+    if not loop or not loop[0].pc <= spin.lowest_pc <= spin.highest_pc <= loop[-1].pc:
+        cause = "each round leaves the registers and the memory just as it found them"
+        notes = [Note(spin.lowest_pc, "the loop's first line")]
+        hints = ["if it should wait for something on each round, that wait is missing or in vain"]
+        return Standing(spin.highest_pc, "a loop to end", cause, (), notes, hints, Blame.UNKNOWN)
     for instruction in loop:
         if standing := snitch.polled_unit(scene, hart, instruction, loop):
             return standing
     branches = [instruction for instruction in loop if instruction.op.kind is Kind.BRANCH]
     reads = [instruction for instruction in loop if instruction.op.kind in _READS]
-    if not loop:
-        return Standing(hart.pc, "a loop to end", "it comes round with nothing changed")
     if not branches:
         return Standing(loop[-1].pc, "parked in the endless loop", blame=Blame.IDLE)
     if reads:
@@ -38,21 +42,21 @@ def _explain(scene: Scene, hart: Hart) -> Standing:
     return Standing(branches[-1].pc, "a loop to end", cause, hints=[hint], blame=Blame.OWN_FAULT)
 
 
-def _loop_round(code: CodeView, pc: int) -> list[Instruction]:
+def loop_round(code: CodeView, pc: int) -> list[Instruction]:
     """The innermost loop round `pc` that tests anything, or else the innermost."""
     loops = []
     for last in code.onwards(pc, LONGEST_POLLING_LOOP):
         if last.target is not None and pc - 4 * LONGEST_POLLING_LOOP <= last.target <= pc:
             body = code.onwards(last.target, LONGEST_POLLING_LOOP)
             loops.append([instruction for instruction in body if instruction.pc <= last.pc])
-            if any(_looks_outside(instruction) for instruction in loops[-1]):
+            if any(looks_outside(instruction) for instruction in loops[-1]):
                 return loops[-1]
         if last.op.kind is Kind.JUMP and not last.fields.get("rd"):
             break
     return loops[0] if loops else []
 
 
-def _looks_outside(instruction: Instruction) -> bool:
+def looks_outside(instruction: Instruction) -> bool:
     return instruction.op.kind in _READS or instruction.mnemonic.startswith(("dmstat", "scfgr"))
 
 

@@ -80,10 +80,8 @@ def job_notes(scene: Scene, hart: Hart, stream: Stream) -> Iterator[Note]:
             yield Note(job.pc, f"{name} was never set, so it is 0 at the launch")
 
 
-def _set_here(scene: Scene, hart: Hart, pc: int, what: str, value: int) -> Iterator[Note]:
-    yield Note(pc, f"{what} is {value}")
-    if source := scene.code(hart).source_of(pc):
-        yield Note(source, "which comes from")
+def _set_here(scene: Scene, hart: Hart, pc: int, what: str, value: int) -> list[Note]:
+    return scene.code(hart).notes_on(pc, f"{what} is {value}")
 
 
 def _loop_notes(scene: Scene, hart: Hart) -> Iterator[Note]:

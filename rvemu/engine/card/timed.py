@@ -13,7 +13,6 @@ from rvemu.engine.faults import fault
 from rvemu.engine.fetch import LONGEST_BLOCK, use_own_code
 from rvemu.engine.functional import (
     LONGEST_CHAIN,
-    LONGEST_POLLING_LOOP,
     MOST_BULK_WORK,
     run_fast,
     step,
@@ -21,6 +20,7 @@ from rvemu.engine.functional import (
 from rvemu.engine.native import entry
 from rvemu.engine.observers.breaks import must_stop
 from rvemu.engine.problems import problem
+from rvemu.engine.spin import LONGEST_POLLING_LOOP
 from rvemu.engine.state import Cluster, Hart, Stop, System
 from rvemu.engine.subset import Ref, Span, i64, inline, record, u32, u64, unlikely
 from rvemu.engine.tile.fpu import can_acquire, can_pack

@@ -1,17 +1,27 @@
 """A card's circular buffers, semaphores and NoC, and the tile FPU."""
 
-from rvemu.engine.card.records import READS, WRITES, NocRequest, Target
+from rvemu.engine.card.records import BUFFERS, READS, WRITES, NocRequest, Target
 from rvemu.engine.card.windows import alignment, as_the_card_has_it, piece
 from rvemu.engine.checks import order
 from rvemu.engine.checks.accesses import await_signal, signal
 from rvemu.engine.checks.copies import copy
 from rvemu.engine.checks.ranges import read_range, write_range
 from rvemu.engine.checks.records import now
+from rvemu.engine.checks.sightings import report
 from rvemu.engine.events import Agent
+from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart, Region
 from rvemu.engine.subset import inline, u8, u32, u64
 from rvemu.engine.tile.fpu import ROW_BYTES, SIDE, TILE_BYTES, BankState
 from rvemu.engine.waits import Wait
+
+UNRESERVED_PUSH = problem(
+    "this pushes a page of buffer {0} that it has not reserved\n"
+    "it was free only by luck; use cb.reserve first"
+)
+UNAWAITED_POP = problem(
+    "this pops a page of buffer {0} that it has not waited for\nuse cb.wait first"
+)
 
 # Each page has a key of its own, so that a wait for one does not cover the next by luck.
 
@@ -24,18 +34,36 @@ def _page_key(hart: Hart, kind: u8, buffer: u64, total: u64) -> u64:
 
 def pass_pages(hart: Hart, kind: u8, buffer: u64, pages: u64, before: u64) -> None:
     """A push, which ends waits of the kind BUFFER_PAGES, or a pop, for BUFFER_ROOM."""
+    pushes, ring = kind == Wait.BUFFER_PAGES, hart.on_card.core.buffers[buffer]
+    is_first_lap = pushes and before + pages <= ring.pages
+    if hart.check.pages_taken[_side(buffer, pushes)] < before + pages and not is_first_lap:
+        report(hart, hart.pc, UNRESERVED_PUSH if pushes else UNAWAITED_POP, buffer)
     for page in range(pages):
         order.release(hart, _page_key(hart, kind, buffer, u64(before + page)))
 
 
 def take_pages(hart: Hart, kind: u8, buffer: u64, pages: u64, before: u64) -> None:
     order.acquire(hart, _page_key(hart, kind, buffer, u64(before + pages - 1)))
+    taken, side = hart.check.pages_taken, _side(buffer, kind == Wait.BUFFER_ROOM)
+    taken[side] = max(taken[side], before + pages)
     if before == 0:
-        order.acquire(hart, setup_key(hart, buffer))
+        order.acquire(hart, _setup_key(hart, buffer))
+
+
+def set_up(hart: Hart, buffer: u64) -> None:
+    order.release(hart, _setup_key(hart, buffer))
+    for other in hart.cluster.harts:
+        taken = other.check.pages_taken
+        taken[_side(buffer, True)] = taken[_side(buffer, False)] = 0
 
 
 @inline
-def setup_key(hart: Hart, buffer: u64) -> u64:
+def _side(buffer: u64, produces: bool) -> u8:
+    return buffer % BUFFERS * 2 + produces
+
+
+@inline
+def _setup_key(hart: Hart, buffer: u64) -> u64:
     return order.key_of(Wait.BUFFER_SETUP, hart.cluster.index, u32(buffer))
 
 
@@ -49,7 +77,8 @@ def use_semaphore(hart: Hart, pc: u32, address: u64, adds: bool) -> None:
 
 def start_request(hart: Hart, unit: u8) -> None:
     request = hart.on_card.in_flight[READS if unit == Agent.NOC_READ else WRITES].spare
-    card, window, stamp = hart.on_card.core.card, request.window, order.hand_over(hart, unit)
+    card, window = hart.on_card.core.card, request.window
+    stamp = order.hand_over(hart, unit, request.pc)
     granularity = alignment(card, window)
     if window.target == Target.CORES:
         wanted = u64(window.base + request.offset)

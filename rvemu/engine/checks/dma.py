@@ -33,11 +33,13 @@ TOO_LARGE = problem(
 
 
 def start_transfer(hart: Hart, pc: u32, serial: u64) -> None:
-    dma, stamp = hart.dma, order.hand_over(hart, Agent.DMA)
+    dma, stamp = hart.dma, order.hand_over(hart, Agent.DMA, pc)
     job = dma.jobs[slot(dma.queue, u32(dma.queue.count - 1))]
     hart.check.transfers[serial % RECENT_TRANSFERS] = tick_of(stamp)
     hart.check.awaited_at = 0
     size, is_written = job.size, job.size == 0 or job.rows == 0
+    if is_written:  # it moves nothing, and need not be waited for
+        hart.check.last_transfer[Agent.DMA].stamp = 0
     for row in range(job.rows if size else 0):
         source, start = locate(hart.cluster, job.source + row * job.source_stride & ADDRESS_MASK)
         target, to = locate(

@@ -91,7 +91,7 @@ def hear(hart: Hart, agent: u8, what: u8, pc: u32, a: u64, b: u64, c: u64) -> No
         case What.TILE_BANK:
             card.pass_bank(hart, a, b)
         case What.BUFFER_SETUP:
-            order.release(hart, card.setup_key(hart, a))
+            card.set_up(hart, a)
         case What.BUFFER_PUSH:
             card.pass_pages(hart, Wait.BUFFER_PAGES, a, b, c)
         case What.BUFFER_WAIT:

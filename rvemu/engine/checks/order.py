@@ -58,9 +58,10 @@ def await_unit(hart: Hart, unit: u8) -> None:
     hart.check.tick += 1
 
 
-def hand_over(hart: Hart, unit: u8) -> u64:
+def hand_over(hart: Hart, unit: u8, pc: u32) -> u64:
     """Give a unit some work that follows all that the core has done. This is that work's stamp."""
-    stamp = now(hart.check, unit)
+    stamp, last = now(hart.check, unit), hart.check.last_transfer[unit]
+    last.stamp, last.pc = stamp, pc
     await_unit(hart, Agent.CORE)
     return stamp
 

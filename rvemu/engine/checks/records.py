@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import Annotated, Final
 
+from rvemu.engine.card.records import BUFFERS
 from rvemu.engine.queue import SLOTS
 from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.subset import Ref, Span, inline, record, u8, u16, u32, u64
@@ -159,6 +160,8 @@ class CheckedHart:
     at_fence: FpuProgress
     at_last_store: Annotated[list[FpuProgress], STREAMS]
     streams: Annotated[list[CheckedStream], STREAMS]
+    pages_taken: Annotated[list[u64], 2 * BUFFERS]  # the totals that it has waited for, or reserved
+    last_transfer: Annotated[list[Footprint], UNITS]
     transfers: Annotated[list[u64], RECENT_TRANSFERS]  # their ticks, by serial number
 
 

@@ -3,7 +3,7 @@
 from typing import Final
 
 from rvemu.engine.checks.records import Checker, Sighting
-from rvemu.engine.state import Hart
+from rvemu.engine.state import Hart, Stop
 from rvemu.engine.subset import cold, outline, u32, u64
 
 MOST_SIGHTINGS: Final = 1024
@@ -33,6 +33,8 @@ def sighting(checker: Checker, code: u32, at: u32, other_at: u32) -> Sighting:
 @cold
 def report(hart: Hart, pc: u32, code: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0, d: u64 = 0) -> None:
     """Fail the check over the instruction at `pc`. `code` comes from `problem`."""
+    if hart.system.stop == Stop.EXIT:  # a timed hart runs on for a few cycles, into anything
+        return
     found = sighting(hart.check.checker, code, pc, 0)
     if found.times == 1:
         found.actor = hart.check.actor

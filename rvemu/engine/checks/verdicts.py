@@ -30,9 +30,8 @@ def consumed_tick(hart: Hart, number: u32) -> u64:
         return 0
     if checked.position:
         return checked.consumed
-    waiting = hart.flow.batches[number].queued if hart.flow.batches[number].readable else 0
-    if waiting:  # in a batch that has not been used yet
-        return u64(checked.fetched[slot(stream.queue, u32(-waiting))] - 1)
+    if not hart.timed and hart.flow.batches[number].readable:  # open, and not yet used
+        return u64(checked.fetched[slot(stream.queue, u32(-hart.flow.batches[number].queued))] - 1)
     return u64(checked.fetched[front(stream.queue)] - 1) if stream.queue.count else checked.tick
 
 

@@ -130,7 +130,6 @@ def can_configure(streams: Streams, address: u32) -> bool:
 
 
 def configure(hart: Hart, pc: u32, streams: Streams, address: u32, value: u32) -> None:
-    hart.system.changes += 1
     for stream in streams.lanes:
         if _is_addressed(stream, address):
             stream.changed = True
@@ -318,6 +317,7 @@ def write_bytes(hart: Hart, stream: Stream, offset: u32, size: u8, value: u64) -
     address = u64(scratchpad.base + offset)
     observe(hart, agent_of(stream), What.STORE, stream.active.pc, address, value, size)
     count_work(hart, 0, 0, size)
+    hart.system.changes += int(size != 8 or peek(scratchpad.data, offset, 8) != value)
     store_within(hart, scratchpad, offset, size, value)
 
 

@@ -77,7 +77,6 @@ def _run(hart: Hart, insn: Insn, left: i64) -> i64:
     repeats = u32(last_pass * loop.length)
     hart.repeats += repeats
     hart.retired -= repeats
-    hart.system.changes += int(repeats != 0)
     if unlikely(left <= repeats):
         hart.pc = insn.pc + 4 * (loop.length + 1)
         return i64(left - repeats - loop.after.position)

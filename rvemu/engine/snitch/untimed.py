@@ -96,7 +96,6 @@ def _run_ring(hart: Hart, subsystem: Subsystem) -> None:
         if sequencer.iteration:
             hart.repeats += 1
             count_instruction(hart, entry.insn, entry.insn.pc)
-            hart.system.changes += 1
         elif entry.insn.unit == Unit.FP_MEMORY:
             pop(subsystem.ordering)
         advance(sequencer)
