@@ -52,6 +52,7 @@ class Dslash(Workload):
 
     name, summary = "dslash", "staggered Dslash on a periodic 4D lattice"
     default_shape, grid = (8, 8, 8, 8), "chi"
+    pictured = "norm at the middle x and y"
 
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
         for name in set(given) - {"chi", "links", "phases"}:

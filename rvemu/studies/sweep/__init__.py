@@ -33,7 +33,7 @@ def run_sweep(
     """Run the points that `out` does not hold yet, and write the table and the charts there."""
     sweep = read_sweep(file)
     if scheduler is not None:
-        workers.require_dask()
+        workers.require_dask(scheduler)
     plans = _plan(sweep)
     folder, settings = Folder(out), results.settings_of(sweep.points)
     places: dict[str, list[int]] = {}

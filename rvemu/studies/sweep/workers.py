@@ -1,6 +1,7 @@
 """Where tasks run: in processes of this host, or on Dask. Both give outcomes as they come."""
 
 import importlib.util
+import logging
 import multiprocessing
 import os
 import signal
@@ -88,7 +89,9 @@ def run_locally(tasks: Mapping[str, Task], jobs: int) -> Outcomes:
             worker.stop()
 
 
-def require_dask() -> None:
+def require_dask(address: str) -> None:
+    if not address.strip():
+        raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     if importlib.util.find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask: pip install 'rvemu[dask]'")
 
@@ -97,6 +100,8 @@ def run_on_dask(tasks: Mapping[str, Task], address: str, notify: Callable[[str],
     if not tasks:
         return
     dask: Any = importlib.import_module("distributed")
+    for name in ("distributed", "distributed.client"):  # they log what is reported below
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
