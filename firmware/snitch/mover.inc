@@ -100,7 +100,7 @@ stop:
   .endif
 .endm
 
-# Find tile a0: its first cell's place in a grid (t2), its size in x, y and z (t3-t5) and shape (t6).
+# Find tile a0: its first cell's place in a grid (t2), its size in x, y and z (t3-t5), shape (t6).
 .macro locate_tile last_x, last_y
     li      t2, GRID_BORDER
     li      t6, 0

@@ -20,7 +20,7 @@
 #
 # They may change t0-t6, a2-a7, s6-s11 and all the FP registers.
 #
-# The host defines the sizes (docs/snitch-runtime.md lists them), and fills `coefficients` and the grids.
+# The host defines the sizes (see docs/snitch-runtime.md), and fills `coefficients` and the grids.
 
 .include "cluster.inc"
 .include "orders.inc"
