@@ -63,8 +63,9 @@ class Emitter:
     def emit(self, data: bytes) -> None:
         if self.section.kind == NOBITS and any(data):
             raise self._only_zeros()
-        fragment = self.fragment
-        fragment.lines.append((len(fragment.data), self.origin))
+        fragment, rows = self.fragment, self.fragment.lines
+        if not rows or rows[-1][1] is not self.origin:
+            rows.append((len(fragment.data), self.origin))
         fragment.data += data
 
     def emit_fill(self, pattern: bytes, size: int) -> None:

@@ -1,8 +1,9 @@
 """How much the assembler takes before it refuses. Each is far above real use."""
 
 SOURCE_BYTES = 64 << 20  # of one file
-STATEMENTS = 4_000_000  # in one source, with its includes, macros and repeats expanded
-EXPANSION_CHARACTERS = 256 << 20  # that macro arguments add to one source
+LINE_CHARACTERS = 4 << 20
+STATEMENTS = 2_000_000  # in one source, with its includes, macros and repeats expanded
+EXPANSION_CHARACTERS = 64 << 20  # that macro arguments add to one source
 NESTING = 200  # of macros, repeats and includes together
 EXPRESSION_DEPTH = 100  # of parentheses and unary operators
 EXPRESSION_OPERATORS = 500

@@ -93,6 +93,9 @@ def statements(lines: Iterable[Line], report: Report) -> list[Statement]:
     special = _SPECIAL.search
     lines = iter(lines)
     for file, number, written, line in lines:
+        if len(line) > limits.LINE_CHARACTERS:
+            message = f"this line is longer than the limit of {limits.LINE_CHARACTERS >> 20} MiB"
+            report.error(Fatal(message), (("", (file, number, 0, "")), None))
         mark = special(line)
         if mark is None or mark[0] == "#":
             if text := (line[: mark.start()] if mark else line).strip():

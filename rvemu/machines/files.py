@@ -167,7 +167,7 @@ def _text_of(file: Path) -> str:
     if len(data) > LARGEST_FILE:
         raise InputError(f"it is longer than the limit of {LARGEST_FILE} bytes", str(file))
     utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+    return re.sub("\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace"))
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -116,6 +116,7 @@ def test_damaged_elf_files(bench, cases):
         ".word " + "-" * 5000 + "1",
         ".word x" + "+x" * 5000,
         "x: .set a, x * 2; .rept 100; .set a, a * a; .endr",
+        "nop;" * (2 << 20),
         ".fill 1 << 29, 8, 1",
         ".space 1 << 31, 1",
         ".rept 10; .space 1 << 30; .endr",

@@ -78,6 +78,15 @@ def test_a_body_has_32_instructions_and_may_name_integers(timed):
 
 
 @both_ways
+def test_an_integer_operand_is_captured_once(timed):
+    source = """
+        li a0, 3; li a1, 1; fcvt.d.w fa0, a1
+        frep.o a0, 3; fcvt.d.w fa1, a1; fadd.d fa0, fa0, fa1; fcvt.w.d a1, fa0
+        fcvt.w.d a2, fa0; mv a2, a2"""
+    assert run(source, timed)[0].harts[0].x["a2"] == 5
+
+
+@both_ways
 @pytest.mark.parametrize(
     ("source", "words"),
     [

@@ -131,6 +131,8 @@ def _is_plain(descriptor: Loop, frep: Insn, ring_depth: u32) -> bool:
         insn = following(insn)
         if insn.pc == NO_ADDRESS or not is_buffered(insn) or not COMPUTES_IN_CHAIN[insn.op]:
             return False
+        if insn.has_rd:  # a later instruction would take that register's first value only
+            return False
         if descriptor.last_stagger and descriptor.stagger_mask & ~insn.float_places:
             return False
     return True
