@@ -71,7 +71,7 @@ class Counters:
         traffic, words = arena.new(banks.Traffic), number_words(scratchpad, self._areas)
         traffic.arrays = arena.span(u8, len(words))
         arena.view(traffic.arrays)[:] = words
-        traffic.collisions = arena.span(banks.Collision, banks.USERS**2)
+        traffic.collisions = arena.span(banks.Collision, banks.USERS * banks.PITCH)
         traffic.losers = arena.span(u64, banks.USERS)
         for visits in traffic.streams:
             visits.counts = arena.span(u32, len(words))
@@ -112,7 +112,7 @@ class Counters:
         view, users = self._engine.arena.view, len(self._areas) * banks.AGENTS
         for loser, lost in enumerate(view(self._traffic.losers).cast("Q")):
             if lost:
-                row = self._traffic.collisions[loser * banks.USERS : loser * banks.USERS + users]
+                row = self._traffic.collisions[loser * banks.PITCH : loser * banks.PITCH + users]
                 counts = enumerate(view(row).cast("Q")[::2])
                 yield from ((n, loser, winner, row[winner].pc) for winner, n in counts if n)
 

@@ -12,6 +12,7 @@ WORD_BYTES: Final = 8
 MOST_ARRAYS: Final = 256
 AGENTS: Final = 8
 USERS: Final = MOST_ARRAYS * AGENTS  # a user is an array's number times AGENTS, plus an Agent
+PITCH: Final = USERS + 20  # of the rows of collisions; no power of two, as with BUCKETS
 LONGEST_PATH: Final = 512
 _REMEMBERED: Final = 8
 
@@ -81,7 +82,7 @@ def note_access(hart: Hart, agent: u8, pc: u32, address: u64, since: u64, now: u
         for cycle in range(since, now):
             use = history.uses[cycle % _REMEMBERED]
             winner = use.user if use.cycle == u32(cycle) else history.latest
-            collision = traffic.collisions[user * USERS + winner]
+            collision = traffic.collisions[user * PITCH + winner]
             collision.cycles += 1
             collision.pc = pc
             traffic.losers[user] += 1

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rvemu.engine.observers.bank_profile import BankLog
     from rvemu.engine.observers.block_profile import Exit
 
-BUCKETS: Final = 512
+BUCKETS: Final = 500  # with a power of two, all the counters in use would share a set of the cache
 MOST_ROWS: Final = 1 << 16
 INDEX_SLOTS: Final = 2 * MOST_ROWS
 CAUSES: Final = len(Wait)

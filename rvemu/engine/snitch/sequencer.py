@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from rvemu.engine.decode import decode
+from rvemu.engine.events import What
 from rvemu.engine.faults import fault
 from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.problems import problem
@@ -96,7 +97,8 @@ def upcoming(hart: Hart, sequencer: Sequencer) -> Offload:
     if sequencer.stagger == entry.stagger:
         return entry
     loop = current_loop(sequencer)
-    if unlikely(loop.stagger_mask & ~entry.insn.float_places != 0 or hart.logged != 0):
+    needs_word = hart.logged >> What.ISSUE & 1 != 0
+    if unlikely(loop.stagger_mask & ~entry.insn.float_places != 0 or needs_word):
         sequencer.staggered = entry
         _stagger_word(hart, sequencer.staggered.insn, loop, sequencer.stagger)
         return sequencer.staggered
