@@ -36,6 +36,8 @@ la a1, apart
 fld fa1, 0(a1)
 addi t0, t0, -1
 bnez t0, 2b
+feq.d t1, fa0, fa1
+mv t1, t1
 csrr zero, 0x7c2
 li t0, 1
 sw t0, tohost, t1
@@ -172,3 +174,15 @@ def test_a_stencils_kernel_is_profiled_the_same_way(capsys):
     assert figures["profile"]["total"] == 9 * figures["cycles"]
     assert any(each["array"].startswith("a in slot") for each in figures["profile"]["collisions"])
     assert main([*command, "--no-timed"]) == 2
+
+
+def test_the_pictures_keep_their_counts_as_buckets_merge(loaded):
+    profile, result = profiled(loaded(COLLIDING, timed=True))
+    pictures = profile._pictures()
+    assert pictures.bucket_cycles > 1
+    assert list(map(sum, pictures.accesses)) == [1600, 200, *[0] * 30]
+    waits = sum(each["cycles"] for each in profile.statistics()["collisions"])
+    assert list(map(sum, pictures.lost)) == [waits, *[0] * 31]
+    cores = [lane.buckets for lane in pictures.lanes if lane.is_hart]
+    assert [summed(buckets) for buckets in cores] == [hart.core_cycles for hart in result.harts]
+    assert {bucket.total() for bucket in cores[0][:-1]} == {pictures.bucket_cycles}

@@ -72,7 +72,6 @@ class Counters:
         traffic.arrays = arena.span(u8, len(words))
         arena.view(traffic.arrays)[:] = words
         traffic.collisions = arena.span(banks.Collision, banks.USERS * banks.PITCH)
-        traffic.losers = arena.span(u64, banks.USERS)
         for visits in traffic.streams:
             visits.counts = arena.span(u32, len(words))
             visits.path = arena.span(u32, banks.LONGEST_PATH)
@@ -110,9 +109,9 @@ class Counters:
         if not self._traffic:
             return
         view, users = self._engine.arena.view, len(self._areas) * banks.AGENTS
-        for loser, lost in enumerate(view(self._traffic.losers).cast("Q")):
-            if lost:
-                row = self._traffic.collisions[loser * banks.PITCH : loser * banks.PITCH + users]
+        for loser in range(users):
+            row = self._traffic.collisions[loser * banks.PITCH : loser * banks.PITCH + users]
+            if bytes(view(row)).strip(b"\0"):
                 counts = enumerate(view(row).cast("Q")[::2])
                 yield from ((n, loser, winner, row[winner].pc) for winner, n in counts if n)
 
@@ -175,11 +174,9 @@ class Counters:
             self._engine.arena.view(self._time.banks).cast("Q"),
             self._used_buckets(cycles),
         )
-        starts = range(0, len(counts), 2 * BUCKETS)
-        accesses, lost = (
-            [list(counts[at + n : at + 2 * used : 2]) for at in starts] for n in (0, 1)
-        )
-        return accesses, lost
+        width = len(counts) // BUCKETS
+        columns = [list(counts[at : width * used : width]) for at in range(width)]
+        return columns[::2], columns[1::2]
 
     def visited(self) -> Iterator[Visited]:
         if not self._traffic:

@@ -3,10 +3,10 @@
 from typing import Annotated, Final
 
 from rvemu.engine.events import Agent
-from rvemu.engine.observers.profile import BUCKETS, bucket_number
+from rvemu.engine.observers.profile import bucket_number
 from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import Ref, Span, inline, outline, record, u8, u32, u64
+from rvemu.engine.subset import Ref, Span, inline, outline, record, u8, u32, u64, unlikely
 
 WORD_BYTES: Final = 8
 MOST_ARRAYS: Final = 256
@@ -52,7 +52,6 @@ class Traffic:
 
     arrays: Span[u8]  # by word: its array's number
     collisions: Span[Collision]  # by loser, and then by winner
-    losers: Span[u64]  # the sums of those
     streams: Annotated[list[Visits], STREAMS]
 
 
@@ -77,16 +76,15 @@ def note_access(hart: Hart, agent: u8, pc: u32, address: u64, since: u64, now: u
     bank, user = word & u32(len(log.banks) - 1), traffic.arrays[word] * AGENTS + agent % AGENTS
     history = log.banks[bank]
     if profile.is_chosen:
-        heat = profile.time.banks[bank * BUCKETS + bucket_number(profile.time, now)]
+        heat = profile.time.banks[u64(bucket_number(profile.time, now) * len(log.banks) + bank)]
         heat.accesses += 1
+        heat.lost += now - since
         for cycle in range(since, now):
             use = history.uses[cycle % _REMEMBERED]
             winner = use.user if use.cycle == u32(cycle) else history.latest
             collision = traffic.collisions[user * PITCH + winner]
             collision.cycles += 1
             collision.pc = pc
-            traffic.losers[user] += 1
-            heat.lost += 1
         if Agent.STREAM_0 <= agent < Agent.STREAM_0 + STREAMS:
             _visit(traffic.streams[u8(agent - Agent.STREAM_0)], word, profile.is_followed)
     _use(history, user, now)
@@ -95,7 +93,7 @@ def note_access(hart: Hart, agent: u8, pc: u32, address: u64, since: u64, now: u
 @inline
 def _visit(visits: Visits, word: u32, is_followed: bool) -> None:
     visits.counts[word] = min(visits.counts[word] + 1, 0xFFFFFFFF)
-    if is_followed and visits.length < LONGEST_PATH:
+    if unlikely(visits.length < LONGEST_PATH) and is_followed:
         visits.path[visits.length] = word
         visits.length += 1
 
@@ -110,4 +108,4 @@ def note_beat(hart: Hart, address: u64, words: u32, now: u64) -> None:
     for word in range(first, first + min(words, len(log.banks))):
         bank = word & u32(len(log.banks) - 1)
         _use(log.banks[bank], arrays[word] * AGENTS + Agent.DMA, now)
-        profile.time.banks[bank * BUCKETS + bucket].accesses += 1
+        profile.time.banks[u64(bucket * len(log.banks) + bank)].accesses += 1

@@ -61,8 +61,8 @@ class Buckets:
 
     shift: u32
     harts: Span[Bucket]  # BUCKETS for each hart that is drawn
-    banks: Span[Heat]  # for each bank
     movers: Span[u64]  # and for each unit that makes transfers
+    banks: Span[Heat]  # all the banks, for each bucket
 
 
 @record
@@ -118,10 +118,11 @@ def _merge(time: Buckets) -> None:
                 target.core[cause] += source.core[cause]
                 target.fpu[cause] += source.fpu[cause]
             reset(source)
-    for at in range(len(time.banks)):
-        step = at % BUCKETS
-        if step:
-            heat, merged = time.banks[at], time.banks[u64(at - step + step // 2)]
+    width = len(time.banks) // BUCKETS
+    for bucket in range(1, BUCKETS):
+        for bank in range(width):
+            heat = time.banks[u64(bucket * width + bank)]
+            merged = time.banks[u64(bucket // 2 * width + bank)]
             merged.accesses += heat.accesses
             merged.lost += heat.lost
             reset(heat)
@@ -143,24 +144,27 @@ def _draw(profile: HartProfile, start: u64, cycles: u64, core: Wait, fpu: Wait) 
 
 
 @outline
-def account(hart: Hart, start: u64, cycles: u64, core: Wait, fpu: Wait) -> None:
-    """For a decoupled core, whose own instruction is at `wait_pc`."""
+def account(hart: Hart, now: u64, core: Wait, fpu: Wait) -> None:
+    """One cycle of a decoupled core, whose own instruction is at `wait_pc`."""
     core_pc = hart.wait_pc
     has_work = fpu != Wait.NO_WORK and fpu != Wait.LOOP_BODY
-    at = hart.subsystem.fpu_wait_pc if has_work else core_pc
-    if wants(hart, What.SPEND):
-        observe(hart, Agent.CORE, What.SPEND, core_pc, core, start, cycles)
-        observe(hart, Agent.FPU, What.SPEND, at, fpu, start, cycles)
+    fpu_pc = hart.subsystem.fpu_wait_pc if has_work else core_pc
     if hart.wanted >> What.COUNT & 1:
         profile = hart.profile
         rows = profile.rows
         row = rows.all[row_number(rows, core_pc)]
-        row.core[core] += cycles
+        row.core[core] += 1
         if fpu == Wait.NO_WORK:
-            row.alone[core] += cycles
+            row.alone[core] += 1
         else:
-            rows.all[row_number(rows, at)].fpu[fpu] += cycles
-        _draw(profile, start, cycles, core, fpu)
+            rows.all[row_number(rows, fpu_pc)].fpu[fpu] += 1
+        if len(profile.buckets):
+            bucket = profile.buckets[bucket_number(profile.time, now)]
+            bucket.core[core] += 1
+            bucket.fpu[fpu] += 1
+    if wants(hart, What.SPEND):
+        observe(hart, Agent.CORE, What.SPEND, core_pc, core, now, 1)
+        observe(hart, Agent.FPU, What.SPEND, fpu_pc, fpu, now, 1)
 
 
 # Harts that keep their own time report before their clocks move.

@@ -102,7 +102,7 @@ def _count_cycle(core: TimedCore, core_wait: Wait, fpu_wait: Wait) -> None:
     section.core_cycles[core_wait] += 1
     section.fpu_cycles[fpu_wait] += 1
     if is_accounted(core.hart):
-        account(core.hart, core.hart.cluster.now, 1, core_wait, fpu_wait)
+        account(core.hart, core.hart.cluster.now, core_wait, fpu_wait)
 
 
 @inline
