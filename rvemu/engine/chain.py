@@ -15,7 +15,19 @@ from rvemu.engine.meanings import evaluate
 from rvemu.engine.memory import MARKED_BYTES
 from rvemu.engine.operands import result, sources, suppliers
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import following, i64, inline, outline, peek, poke, u8, u32, u64, unlikely
+from rvemu.engine.subset import (
+    Table,
+    following,
+    i64,
+    inline,
+    outline,
+    peek,
+    poke,
+    u8,
+    u32,
+    u64,
+    unlikely,
+)
 from rvemu.engine.tally import count_width
 from rvemu.isa.define import Meaning, Op
 from rvemu.isa.fields import DYNAMIC
@@ -222,9 +234,11 @@ def _handler(op: Op) -> Handler:
     return handle
 
 
-HANDLERS = tuple(map(_handler, OPS))
+HANDLERS = Table(lambda: map(_handler, OPS))
 # By row: whether the handler is sure to do it, unless one of the instruction's concerns holds.
-COMPUTES_IN_CHAIN = bytes(
-    op.kind is Kind.COMPUTE and handler is not leave_to_step
-    for op, handler in zip(OPS, HANDLERS, strict=True)
+COMPUTES_IN_CHAIN = Table(
+    lambda: (
+        op.kind is Kind.COMPUTE and handler is not leave_to_step
+        for op, handler in zip(OPS, HANDLERS.items, strict=True)
+    )
 )

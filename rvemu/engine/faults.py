@@ -11,9 +11,17 @@ def _note(entry: Problem, hart: Hart, pc: u32, code: u32, a: u64, b: u64, c: u64
 
 
 @cold
+def keep_order(hart: Hart) -> None:
+    """Before a change that every host thread could see: let it come when it would on one."""
+    if hart.system.is_threaded:
+        hart.system.await_earlier(hart.cluster.index)
+
+
+@cold
 def fault(hart: Hart, pc: u32, code: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0, d: u64 = 0) -> None:
     """End the run over the instruction at `pc`. `code` comes from `problem`."""
     hart.trapped = True
+    keep_order(hart)
     if hart.system.stop == Stop.NONE:
         hart.system.stop = Stop.FAULT
         _note(hart.system.fault, hart, pc, code, a, b, c, d)
@@ -23,6 +31,7 @@ def fault(hart: Hart, pc: u32, code: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0, d:
 def warn(hart: Hart, pc: u32, code: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0, d: u64 = 0) -> None:
     """Keep the first warning of each kind at each instruction, while there is room."""
     system = hart.system
+    keep_order(hart)
     for earlier in system.warnings[0 : system.warning_count]:
         if earlier.code == code and earlier.pc == pc:
             return
@@ -33,5 +42,6 @@ def warn(hart: Hart, pc: u32, code: u32, a: u64 = 0, b: u64 = 0, c: u64 = 0, d: 
 
 @cold
 def call_host(hart: Hart, request: Request) -> None:
+    keep_order(hart)
     hart.system.caller = hart.id
     hart.system.host(request)

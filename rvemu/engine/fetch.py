@@ -7,6 +7,7 @@ from rvemu.engine.code import Code, forget, guess_block, index_slot
 from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
 from rvemu.engine.events import Agent, What, observe, wants
+from rvemu.engine.faults import keep_order
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate_code, mark
 from rvemu.engine.observers.breaks import is_breakpoint
@@ -53,6 +54,7 @@ def use_own_code(hart: Hart) -> None:
 def _decode_block(hart: Hart, start: u32) -> Insn:
     """A block runs on past branches, up to a jump or the end of a hardware loop."""
     code, system = hart.code, hart.system
+    keep_order(hart)  # for the marks
     if system.loaded_code_end and not system.loaded_code_start <= start < system.loaded_code_end:
         hart.cluster.code_image = hart.cluster.index + 1
         use_own_code(hart)

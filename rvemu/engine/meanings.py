@@ -6,7 +6,7 @@ from functools import cache
 from rvemu.engine.insn import Insn
 from rvemu.engine.operands import suppliers
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, u8, u32, u64
+from rvemu.engine.subset import Table, inline, u8, u32, u64
 from rvemu.isa.define import Meaning
 from rvemu.isa.table import OPS
 
@@ -32,11 +32,13 @@ def _zero() -> u32:
     return 0
 
 
-def _table(functions: Iterable[Meaning | None]) -> tuple[Evaluator, ...]:
+def _table(functions: Iterable[Meaning | None]) -> Table[Evaluator]:
     """From each row's function, if it has one."""
-    return tuple(
-        _evaluator(function, suppliers(op, function)) if function else _evaluator(_zero, ())
-        for op, function in zip(OPS, functions, strict=True)
+    return Table(
+        lambda: (
+            _evaluator(function, suppliers(op, function)) if function else _evaluator(_zero, ())
+            for op, function in zip(OPS, functions, strict=True)
+        )
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from rvemu.engine.code import forget_all
+from rvemu.engine.code import forget, forget_all
 from rvemu.engine.events import Agent, What, observe
 from rvemu.engine.faults import call_host
 from rvemu.engine.native import entry
@@ -204,7 +204,7 @@ def announce_store(hart: Hart, region: Region, offset: u64, size: u64) -> None:
     found = _marks_within(region, offset, size)
     start = u64(region.base + offset)
     if found % WATCHED:
-        _code_changed(system, hart.cluster)
+        _code_changed(system, hart.cluster, system.has_groups)
     if found // WATCHED:
         for other in system.harts:
             if other.reservation and start < other.reservation + 3 <= start + size + 3:
@@ -213,8 +213,13 @@ def announce_store(hart: Hart, region: Region, offset: u64, size: u64) -> None:
             call_host(hart, Request.TOHOST)
 
 
-def _code_changed(system: System, cluster: Cluster) -> None:
-    forget_all(system)
+def _code_changed(system: System, cluster: Cluster, in_a_turn: bool) -> None:
+    if in_a_turn:
+        for hart in cluster.harts:
+            forget(hart.code)
+        system.code_is_stale = True
+    else:
+        forget_all(system)
     if system.loaded_code_end:
         cluster.code_image = cluster.index + 1
 
@@ -224,7 +229,7 @@ def host_wrote(cluster: Cluster, region: Region, offset: u64, size: u64) -> None
     cluster.system.changes += 1
     observe(cluster.harts[0], Agent.CORE, What.HOST_WRITE, 0, region.number, offset, size)
     if size and _marks_within(region, offset, size) % WATCHED:
-        _code_changed(cluster.system, cluster)
+        _code_changed(cluster.system, cluster, False)
 
 
 @entry

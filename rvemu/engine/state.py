@@ -211,6 +211,11 @@ class System:
     tohost: u64  # 0 if the program has none
     host: HostFunction
     caller: u32
+    # Timed clusters in several groups; see timed/outbox.py
+    has_groups: bool
+    is_threaded: bool  # at the moment
+    code_is_stale: bool  # other groups have yet to drop what they decoded
+    await_earlier: HostFunction  # it returns once the groups before a cluster's have had their turn
     stop: Stop
     halted: u32  # harts
     has_exchange: bool

@@ -6,9 +6,9 @@ Everything here works as ordinary Python. The build step reads the same objects 
 import ctypes
 import math
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -193,6 +193,20 @@ def record(cls: type[T]) -> type[T]:
     body["__slots__"] = ()
     RECORDS[cls.__name__] = type(cls.__name__, (ctypes.Structure,), body)
     return cast("type[T]", RECORDS[cls.__name__])
+
+
+class Table(Generic[T]):
+    """A constant tuple that is made on first use, which compiled code never needs."""
+
+    def __init__(self, make: Callable[[], Iterable[T]]) -> None:
+        self._make = make
+
+    @cached_property
+    def items(self) -> tuple[T, ...]:
+        return tuple(self._make())
+
+    def __getitem__(self, index: int) -> T:
+        return self.items[index]
 
 
 def _mark(function: F, attribute: str) -> F:

@@ -100,10 +100,8 @@ class Engine:
         kinds, known = {}, known_extensions(self.spec)
         for code, (role, cores) in zip(self.system.codes, self.spec.cores.items(), strict=True):
             code.patterns = patterns_for(tuple(known[name] for name in cores.extensions))
-            code.insns = self.arena.span(Insn, DECODED_INSTRUCTIONS)
-            code.index, code.used = self.arena.span(u32, INDEX_SIZE), 1
             code.loop_ends = self.arena.span(u8, INDEX_SIZE)
-            code.insns[0].pc = NO_ADDRESS
+            self._make_room(code, DECODED_INSTRUCTIONS)
             kinds[role] = code, code.insns[0], self._rules(cores.extensions)
         stride = max(self.spec.clusters.hart_id_stride, len(self.roles))
         spins = self.arena.span(Spin, len(self.harts))
@@ -116,6 +114,25 @@ class Engine:
         if self.spec.extension_files:
             for hart in self.harts:
                 hart.call = self.arena.new(Call)
+
+    def _make_room(self, code: Code, instructions: int) -> None:
+        code.insns = self.arena.span(Insn, instructions)
+        code.index, code.used = self.arena.span(u32, INDEX_SIZE), 1
+        code.insns[0].pc = NO_ADDRESS
+
+    def decode_apart(self, clusters: int) -> None:
+        """Let each run of so many clusters keep decoded blocks of its own."""
+        shared, roles = list(self.system.codes), list(self.spec.cores)
+        copies = -(-len(self.clusters) // clusters)
+        codes = self.system.codes = self.arena.span(Code, copies * len(roles))
+        for number in range(len(codes)):
+            codes[number] = shared[number % len(roles)]
+            self._make_room(codes[number], DECODED_INSTRUCTIONS // 8)
+            codes[number].tallies = self.arena.span(Tally, 0)
+        for hart in self.harts:
+            group = hart.cluster.index // clusters
+            hart.code = codes[group * len(roles) + roles.index(self.role_of(hart))]
+            hart.cursor = hart.code.insns[0]
 
     def _make_counters(self) -> None:
         for code in self.system.codes:

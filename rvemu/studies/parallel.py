@@ -20,7 +20,7 @@ def run_all(
     """
     others = set(multiprocessing.active_children())
     workers = max(1, min(len(experiments), os.cpu_count() or 1, MAX_WORKERS))
-    with ProcessPoolExecutor(workers, initializer=_ignore_interrupts) as pool:
+    with ProcessPoolExecutor(workers, initializer=_start_worker) as pool:
         try:
             names = {pool.submit(experiment): name for name, experiment in experiments.items()}
             for done, future in enumerate(as_completed(names), 1):
@@ -33,6 +33,6 @@ def run_all(
     return {name: future.result() for future, name in names.items()}
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches the workers too. Only their parent is to report it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # only their parent is to report a Ctrl-C
+    os.environ["RVEMU_THREADS"] = "1"  # the workers fill the processors already

@@ -12,8 +12,10 @@ from rvemu.stencils import catalogue, runner
 KERNELS = {"jacobi_2d": (500, 500), "box2d1r": (500, 500), "j3d27pt": (50, 50, 50)}
 
 
-def loaded(name: str, shape: tuple[int, ...], steps: int, timed: bool) -> rvemu.Machine:
-    spec = load_machine("snitch")
+def loaded(
+    name: str, shape: tuple[int, ...], steps: int, timed: bool, on: str = "snitch"
+) -> rvemu.Machine:
+    spec = load_machine(on)
     (kernel,) = catalogue.choose(catalogue.find_workload(name, spec), spec, "saris")
     launch = kernel.prepare(runner.make_job(kernel, spec, shape=shape, steps=steps))
     machine = rvemu.Machine(spec, timed=timed)

@@ -8,6 +8,7 @@ from typing import Any
 from lowering.types import Plain, Refusal, Type
 from lowering.unit import Instance, Unit
 from lowering.values import Code, Constant, Int, Several, Value, holder, leaf
+from rvemu.engine.subset import Table
 
 
 class Scope:
@@ -69,4 +70,4 @@ class Scope:
 def constant(value: Any) -> Constant:
     if isinstance(value, ctypes.Structure | list | bytearray):
         raise Refusal("a constant must not be changeable; use a tuple, or pass the record in")
-    return Constant(value)
+    return Constant(value.items if isinstance(value, Table) else value)

@@ -10,7 +10,7 @@ from rvemu.engine.insn import SPARE, STREAMS_ARE_ON, Insn, Kind, Unit
 from rvemu.engine.operands import suppliers
 from rvemu.engine.snitch import flow
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import i64, outline, u8, u32, u64, unlikely
+from rvemu.engine.subset import Table, i64, outline, u8, u32, u64, unlikely
 from rvemu.isa.define import Op
 from rvemu.isa.table import OPS
 
@@ -57,7 +57,7 @@ def _guard(op: Op, handler: Handler) -> Handler:
     return guard
 
 
-_GUARDS = tuple(map(_guard, OPS, HANDLERS))
+_GUARDS = Table(lambda: map(_guard, OPS, HANDLERS.items))
 
 
 def _guard_registers(hart: Hart, insn: Insn, left: i64) -> i64:

@@ -20,6 +20,7 @@ from rvemu.engine.snitch.streams import STREAMS, element, give_result, use_eleme
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import (
     Span,
+    Table,
     i64,
     inline,
     outline,
@@ -159,11 +160,13 @@ def _can_write(flow: Flow, batch: Batch) -> bool:
 # Arithmetic on doubles from the first two streams is worth handlers of its own.
 _FAVOURED = (None, *(op for op in OPS if can_be_hasty(op) and op.extension == "d"))
 _FAVOUR = bytes(_FAVOURED.index(op) if op in _FAVOURED else 0 for op in OPS)
-_HANDLERS = tuple(
-    _handler(op if reads < 4 and (reads or writes) else None, reads, writes)
-    for op in _FAVOURED
-    for writes in (False, True)
-    for reads in range(_ALL + 1)
+_HANDLERS = Table(
+    lambda: (
+        _handler(op if reads < 4 and (reads or writes) else None, reads, writes)
+        for op in _FAVOURED
+        for writes in (False, True)
+        for reads in range(_ALL + 1)
+    )
 )
 
 

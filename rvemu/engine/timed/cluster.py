@@ -15,6 +15,7 @@ from rvemu.engine.timed import (
     lsu,
     main_memory,
     multiplier,
+    outbox,
     scratchpad_port,
 )
 from rvemu.engine.timed.arbiter import choose, served
@@ -73,7 +74,11 @@ def _grant_core_port(cluster: TimedCluster, now: u64) -> None:
         winner = cluster.cores[number]
         stores = winner.units.chosen.insn.kind == Kind.STORE
         if core_port.accept(cluster.core_port, number, stores, now):
-            lsu.grant(winner.hart, winner.units)
+            access = lsu.grant(winner.units)
+            if outbox.takes(cluster.engine.outbox, cluster.cluster, access.address):
+                outbox.post_access(cluster.engine.outbox, winner.hart, access)
+            else:
+                lsu.carry_out(winner.hart, access)
 
 
 def _grant_multiplier(cluster: TimedCluster, now: u64) -> None:

@@ -137,7 +137,7 @@ def grant(core: TimedCore, port: u32, bank: Bank, now: u64) -> None:
         served_of_two(core.first_port)
         if core.first_port.winner == CORE_SIDE:
             note_core_grant(core, now)
-            lsu.grant(core.hart, core.units)
+            lsu.carry_out(core.hart, lsu.grant(core.units))
             if core.units.chosen.insn.kind == Kind.ATOMIC:
                 banks.start_atomic(bank, now)
             return

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Final
 
-from rvemu.engine.memory import is_zero_memory, locate
+from rvemu.engine.memory import holds, is_zero_memory, locate
 from rvemu.engine.queue import SLOTS, front, pop
 from rvemu.engine.snitch.dma import Dma, finish, read_bytes, take_row, write_bytes
 from rvemu.engine.subset import Ref, Span, inline, record, u8, u32, u64
@@ -22,6 +22,7 @@ from rvemu.engine.timed.beats import (
     slot_of,
     take,
 )
+from rvemu.engine.timed.outbox import Outbox, post_beat, takes
 
 BUFFER_DEPTH: Final = 3
 MORE_UNACKNOWLEDGED: Final = 19  # than bursts that still have data to move
@@ -45,6 +46,8 @@ class DmaEngine:
     data_end: u32
     bursts: Annotated[list[Burst], SLOTS]
     channels: Channels
+    reads_neighbour: bool  # since it was last idle, it has read another cluster's scratchpad
+    outbox: Outbox  # the cores use it too
 
 
 @inline
@@ -154,6 +157,7 @@ def _next_row(engine: DmaEngine, now: u64) -> None:
         row.source, row.destination = take_row(dma, job)
         row.size, row.pc, row.ends_job = job.size, job.pc, job.rows == 0
         row.from_main, row.to_main = _is_remote(dma, row.source), _is_remote(dma, row.destination)
+        engine.reads_neighbour |= row.from_main and not _is_in_main_memory(dma, row.source)
         if job.rows:
             return
     elif engine.cut == engine.acknowledged:  # an empty job keeps its place in the order
@@ -162,6 +166,11 @@ def _next_row(engine: DmaEngine, now: u64) -> None:
         return
     pop(dma.queue)
     dma.next_id += 1
+
+
+def _is_in_main_memory(dma: Dma, address: u64) -> bool:
+    main = dma.hart.system.main
+    return holds(main, u64(address - main.base), 1)
 
 
 def _is_remote(dma: Dma, address: u64) -> bool:
@@ -192,5 +201,9 @@ def read_beat(engine: DmaEngine, beat: u32) -> u64:
 def write_beat(engine: DmaEngine, beat: u32) -> u64:
     burst = burst_of(engine, beat)
     address, at = u64(burst.destination + offset_of(beat)), burst.buffered_at + offset_of(beat)
-    write_bytes(engine.dma.hart, address, length_of(beat), engine.data, at)
+    hart = engine.dma.hart
+    if takes(engine.outbox, hart.cluster, address):
+        post_beat(engine.outbox, hart, address, length_of(beat), engine.data, at)
+    else:
+        write_bytes(hart, address, length_of(beat), engine.data, at)
     return address

@@ -1,22 +1,23 @@
-"""The timed loop. Clusters that share a memory device go in lock step; groups take turns."""
+"""The timed loop. Clusters that share a memory device go in lock step, as a group.
 
-from typing import Final
+Groups take turns, and meet only between turns: see outbox.py.
+"""
 
+from rvemu.engine.code import forget_all
 from rvemu.engine.native import entry
 from rvemu.engine.state import Stop, System
 from rvemu.engine.subset import Ref, Span, record, u32, u64
-from rvemu.engine.timed import cluster, main_memory
+from rvemu.engine.timed import cluster, dma_engine, main_memory
 from rvemu.engine.timed.main_memory import Device
+from rvemu.engine.timed.outbox import deliver
 from rvemu.engine.timed.records import TimedCluster
 from rvemu.engine.timed.watchdog import Watchdog, look
-
-TURN: Final = 64  # cycles; groups meet only in main memory, which is slower than this
 
 
 @record
 class Group:
-    device: Device
     clusters: Span[TimedCluster]
+    device: Ref[Device]
 
 
 @record
@@ -25,33 +26,68 @@ class Timeline:
     groups: Span[Group]
     clusters: Span[TimedCluster]
     now: u64
+    turn: u32  # cycles
     exit_latency: u32  # the store that ends a run has yet to reach memory
     watchdog: Watchdog
 
 
 @entry
 def run_timed(timeline: Timeline, cycles: u32) -> None:
-    system, end = timeline.system, timeline.now + cycles
-    while timeline.now < end and system.stop == Stop.NONE:
-        turn = 1 if timeline.watchdog.is_searching else TURN - timeline.now % TURN
-        until = u64(min(timeline.now + turn, end))
-        for group in timeline.groups:
-            _run_group(system, group, until, Stop.NONE)
-            timeline.now = group.clusters[0].cluster.now
-            if system.stop != Stop.NONE:
-                break
-        if system.stop == Stop.NONE:
-            look(timeline.watchdog, system, timeline.clusters, timeline.now)
-    if system.stop == Stop.EXIT:
-        timeline.now += timeline.exit_latency
-        for group in timeline.groups:
-            _run_group(system, group, timeline.now, Stop.EXIT)
+    end = u64(timeline.now + cycles)
+    while timeline.now < end and timeline.system.stop == Stop.NONE:
+        _run_groups(timeline, end_of_turn(timeline, end))
+        close_turn(timeline)
 
 
-def _run_group(system: System, group: Group, until: u64, state: Stop) -> None:
-    clusters, count = group.clusters, len(group.clusters)
-    while clusters[0].cluster.now < until and system.stop == state:
+@entry
+def end_of_turn(timeline: Timeline, latest: u64) -> u64:
+    """Groups go in lock step while a DMA reads another's scratchpad, as that cannot be put off."""
+    in_step = timeline.watchdog.is_searching
+    for each in timeline.clusters:
+        each.engine.reads_neighbour &= not dma_engine.is_idle(each.engine)
+        in_step |= each.engine.reads_neighbour
+    length = 1 if in_step else timeline.turn - timeline.now % timeline.turn
+    return u64(min(timeline.now + length, latest))
+
+
+@entry
+def run_group(system: System, group: Group, until: u64) -> None:
+    """Only a lone group stops in mid-turn: which others had run by then would be chance."""
+    clusters, count, state = group.clusters, len(group.clusters), system.stop
+    while clusters[0].cluster.now < until and (system.stop == state or system.has_groups):
         main_memory.begin_cycle(group.device)
         first = group.device.next_cluster
         for offset in range(count):
             cluster.step(clusters[u64(first + offset - (count if first + offset >= count else 0))])
+
+
+@entry
+def close_turn(timeline: Timeline) -> None:
+    system, exited_at = timeline.system, _meet(timeline)
+    if system.stop == Stop.NONE:
+        look(timeline.watchdog, system, timeline.clusters, timeline.now)
+    elif system.stop == Stop.EXIT:
+        end = u64((exited_at if exited_at else timeline.now) + timeline.exit_latency)
+        while timeline.now < end:
+            _run_groups(timeline, end_of_turn(timeline, end))
+            _meet(timeline)
+        for each in timeline.clusters:
+            deliver(each.engine.outbox)
+
+
+def _run_groups(timeline: Timeline, until: u64) -> None:
+    for group in timeline.groups:
+        run_group(timeline.system, group, until)
+
+
+def _meet(timeline: Timeline) -> u64:
+    """Give what `deliver` gives."""
+    system, timeline.now = timeline.system, timeline.clusters[0].cluster.now
+    exited_at: u64 = 0
+    if system.has_groups and timeline.now % timeline.turn == 0:
+        for each in timeline.clusters:
+            exited_at |= deliver(each.engine.outbox)
+        if system.code_is_stale:
+            forget_all(system)
+            system.code_is_stale = False
+    return exited_at

@@ -87,8 +87,7 @@ def choose_request(units: LoadStoreUnits) -> bool:
 
 
 @inline
-def grant(hart: Hart, units: LoadStoreUnits) -> None:
-    """Memory is read and written at the grant. The answer comes later."""
+def grant(units: LoadStoreUnits) -> Access:
     access = units.chosen
     served_of_two(units.arbiter)
     access.is_float = units.arbiter.winner == FLOAT
@@ -96,6 +95,12 @@ def grant(hart: Hart, units: LoadStoreUnits) -> None:
     accesses.waiting -= 1
     units.has_asked = False
     units.order[push(units.granted)] = units.arbiter.winner
+    return access
+
+
+@inline
+def carry_out(hart: Hart, access: Access) -> None:
+    """Memory is read and written at the grant. The answer comes later."""
     agent = Agent.FPU if access.is_float else Agent.CORE
     access.value = access_memory(hart, agent, access.insn, access.address, access.value)
 

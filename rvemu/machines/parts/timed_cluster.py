@@ -10,13 +10,14 @@ from rvemu.engine.snitch.dma import Dma
 from rvemu.engine.state import Cluster, Hart
 from rvemu.engine.subset import u8, u32
 from rvemu.engine.timed import l1_cache
-from rvemu.engine.timed.beats import Fifo
+from rvemu.engine.timed.beats import BEAT_BYTES, Fifo
 from rvemu.engine.timed.dma_engine import BYTES_ON_THE_WAY
 from rvemu.engine.timed.l0_cache import NO_LINE
 from rvemu.engine.timed.lanes import NEVER
 from rvemu.engine.timed.loop import Group, Timeline, run_timed
-from rvemu.engine.timed.main_memory import BYTE, CHAIN_LATENCY
+from rvemu.engine.timed.main_memory import BYTE, CHAIN_LATENCY, Device
 from rvemu.engine.timed.multiplier import DIVIDER, MULTIPLIER
+from rvemu.engine.timed.outbox import LONGEST_TURN, ROOM
 from rvemu.engine.timed.records import TimedCluster, TimedCore
 from rvemu.engine.waits import Wait
 from rvemu.machines.extensions import longest_latency
@@ -39,12 +40,23 @@ def start_loop(engine: "Engine") -> "Loop":
     timeline.groups = arena.span(Group, -(-count // sharing))
     for number, group in enumerate(timeline.groups):
         group.clusters = timeline.clusters[number * sharing : min((number + 1) * sharing, count)]
+        group.device = arena.new(Device)  # apart from the others, for the host's caches
         group.device.per_cycle = round((spec.main_memory.bytes_per_cycle or 0) * BYTE)
         for place, timed in enumerate(group.clusters):
             timed.main_memory.device, timed.main_memory.cluster = group.device, place
             _build_cluster(engine, timed, engine.clusters[number * sharing + place])
-    engine.model = timeline
-    return partial(run_timed, timeline)
+    engine.model, timeline.turn = timeline, LONGEST_TURN
+    if len(timeline.groups) == 1:
+        return partial(run_timed, timeline)
+    from rvemu.machines.parts.threads import Threads
+
+    engine.system.has_groups = True
+    timeline.turn = min(LONGEST_TURN, spec.main_memory.latency - CHAIN_LATENCY + 1)
+    engine.decode_apart(sharing)
+    for timed in timeline.clusters:
+        timed.engine.outbox.is_used = True
+        timed.engine.outbox.data = arena.span(u8, ROOM * BEAT_BYTES)
+    return Threads(engine, timeline)
 
 
 def _build_cluster(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> None:

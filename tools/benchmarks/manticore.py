@@ -1,0 +1,28 @@
+"""Timed Manticore on two host threads, beside itself on one. This one goes by the wall clock."""
+
+import os
+from collections.abc import Iterator
+from unittest import mock
+
+from benchmarks import Bench, Missing, Row
+from benchmarks.cluster import loaded
+from rvemu.machines.parts.threads import host_threads
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    if host_threads() < 2:
+        raise Missing("there is only one processor")
+    cycles = set()
+
+    def seconds(threads: int) -> float:
+        with mock.patch.dict(os.environ, RVEMU_THREADS=str(threads)):
+            result = loaded("box2d1r", (1200, 1200), 1, True, "manticore").run()
+        cycles.add(result.cycles)
+        return result.host_seconds
+
+    one, two = bench.best(lambda: seconds(1)), bench.best(lambda: seconds(2))
+    if len(cycles) != 1:
+        raise RuntimeError(f"the cycles differ: {cycles}")
+    yield Row(
+        "`manticore` on two threads", f"{two:.2f} s", f"one thread {one:.2f} s", one / two, 1.6
+    )
