@@ -17,17 +17,21 @@ from rvemu.engine.checks.copies import COMPUTED, COPIED
 from rvemu.engine.checks.listener import HEARD
 from rvemu.engine.checks.records import (
     BYTES,
+    GENERATIONS,
     GRANULE,
     MOST_ACTORS,
+    SPARE_FOOTPRINTS,
     UNITS,
     CheckedHart,
     Checker,
     Footprint,
     KeyedClock,
+    News,
     Novices,
     ShadowCell,
     ShadowMemory,
     Sighting,
+    WideClock,
     actor_of,
 )
 from rvemu.engine.checks.sightings import INDEX_SLOTS, MOST_SIGHTINGS
@@ -44,8 +48,8 @@ from rvemu_asm.image import Image
 
 T = TypeVar("T")
 
-SPARE_FOOTPRINTS = 1 << 24
 _KEYS_PER_HART, _FEWEST_KEYS, _MOST_KEYS = 32, 1 << 14, 1 << 16
+_WIDE_CLOCKS = 1 << 12
 _AFTERMATH = 1 << 22  # instructions that the other harts may run after the program has ended
 _AFTERMATH_SLICE = 1 << 12
 
@@ -137,20 +141,41 @@ def _new_checker(engine: Engine) -> Checker:
     main = [region for region in engine.regions if region.number == engine.system.main.number]
     _make_shadows(engine, checker, main, is_dense=True)
     _make_shadows(engine, checker, [r for r in engine.regions if r not in main], is_dense=False)
-    checker.spare = arena.span(Footprint, SPARE_FOOTPRINTS)
-    checker.cluster_actors = len(engine.roles) * UNITS
-    width = checker.cluster_actors if engine.system.has_exchange else harts * UNITS
-    keys = min(max(1 << (_KEYS_PER_HART * harts).bit_length(), _FEWEST_KEYS), _MOST_KEYS)
-    checker.clock_width, checker.keys = width, arena.span(KeyedClock, keys)
-    checker.key_ticks = arena.span(u64, keys * width)
+    _make_spares(engine, checker)
+    _make_clocks(engine, checker)
     checker.sightings = arena.span(Sighting, MOST_SIGHTINGS + 1)
     checker.sighting_index = arena.span(u16, INDEX_SLOTS)
     roles, kinds = list(engine.spec.cores), arena.span(u32, len(engine.roles))
     for place, role in enumerate(engine.roles):
         kinds[place] = roles.index(role)
-    watches, ticks = arena.span(CheckedHart, harts), arena.span(u64, harts * width)
+    watches, ticks = arena.span(CheckedHart, harts), arena.span(u64, harts * checker.cluster_actors)
     attach(engine.system, checker, watches, ticks, arena.span(Novices, len(roles)), kinds)
     return checker
+
+
+def _make_spares(engine: Engine, checker: Checker) -> None:
+    count = SPARE_FOOTPRINTS
+    for cluster in engine.clusters:
+        shadow = checker.shadows[cluster.scratchpad.number]
+        if shadow.size and count + len(shadow.cells) < 1 << 32:
+            shadow.first_spare, count = count, count + len(shadow.cells)
+    checker.spare = engine.arena.span(Footprint, count)
+
+
+def _make_clocks(engine: Engine, checker: Checker) -> None:
+    arena, spec, harts = engine.arena, engine.spec, len(engine.harts)
+    keys = min(max(1 << (_KEYS_PER_HART * harts).bit_length(), _FEWEST_KEYS), _MOST_KEYS)
+    checker.cluster_actors, checker.keys = len(engine.roles) * UNITS, arena.span(KeyedClock, keys)
+    checker.key_ticks = arena.span(u64, keys * checker.cluster_actors)
+    are_apart = engine.system.has_exchange and not (
+        spec.main_memory or spec.clusters.reach_each_other
+    )
+    width = checker.wide_actors = 0 if are_apart or spec.clusters.count == 1 else harts * UNITS
+    checker.wide_clocks = arena.span(WideClock, _WIDE_CLOCKS)
+    checker.wide_ticks = arena.span(u64, _WIDE_CLOCKS * width)
+    checker.news = arena.span(News, spec.clusters.count)
+    for news in checker.news if width else ():
+        news.ticks = arena.span(u64, GENERATIONS * width)
 
 
 def _make_shadows(engine: Engine, checker: Checker, regions: list[Region], is_dense: bool) -> None:

@@ -134,8 +134,10 @@ def _key(shadow: ShadowMemory, offset: u64) -> u64:
     return order.key_of(Wait.POLLING, shadow.number, u32(offset // WORD))
 
 
-def signal(hart: Hart, unit: u8, pc: u32, region: Region, offset: u64) -> None:
-    """Update a word atomically, after all that the core and `unit` have done."""
+def signal(
+    hart: Hart, unit: u8, pc: u32, region: Region, offset: u64, changes: bool = True
+) -> None:
+    """Update a word atomically. If that changes it, it releases what the core and `unit` did."""
     shadow, granule = shadow_of(hart, region), offset // GRANULE
     stamp = now(hart.check, unit) | mask_at(offset, WORD)
     if not _is_signal(shadow.states[granule], stamp):
@@ -143,17 +145,21 @@ def signal(hart: Hart, unit: u8, pc: u32, region: Region, offset: u64) -> None:
         if shadow.states[granule] & stamp & BYTES == 0:
             note_unwritten(hart, shadow, offset, stamp, pc)
         make_signal(hart, shadow, offset)
-    order.release(hart, _key(shadow, offset), unit)
+    if changes:
+        order.release(hart, _key(shadow, offset), unit)
 
 
 def await_signal(hart: Hart, region: Region, offset: u64) -> None:
-    """The hart has read a word in order to synchronise. A plain store may have set it."""
+    """The hart has read a word in order to synchronise.
+
+    A plain store may have set it. Then all that its hart has done so far counts as released.
+    """
     shadow, watch = shadow_of(hart, region), hart.check
     stamp = now(watch, Agent.CORE) | mask_at(offset, WORD)
     if not _is_signal(shadow.states[offset // GRANULE], stamp):
         setter = last_write(watch.checker, shadow, offset).stamp
         if not order.precedes(watch, setter, stamp):
-            order.catch_up(hart, order.hart_of(hart.system, setter))
+            order.release(order.hart_of(hart.system, setter), _key(shadow, offset), unit_of(setter))
         make_signal(hart, shadow, offset)
     order.acquire(hart, _key(shadow, offset))
 

@@ -76,14 +76,22 @@ def _read(hart: Hart, number: u32, start: u32, end: u32) -> None:
     if stream.indirect:
         indices = batch.pointer & hart.subsystem.streams.address_mask
         low, high = indices + start * stream.index_bytes, indices + end * stream.index_bytes
-        for granule in range(low // GRANULE, (high + GRANULE - 1) // GRANULE):
-            _read_one(hart, granule, stamp, pc)
+        for word in range(low // GRANULE, (high + GRANULE - 1) // GRANULE):
+            _read_one(hart, word, stamp, pc)
+    cells, states = watch.near.cells, watch.near.states
     for position in range(start, end):
-        _read_one(hart, batch.offsets[u8(position)] // GRANULE, stamp, pc)
+        granule = batch.offsets[u8(position)] // GRANULE
+        cell = cells[granule]
+        is_own = (cell.read.stamp ^ stamp) & _HART_AND_BYTES == 0 or cell.read.stamp == 0
+        is_like_last = cell.write.stamp == watch.ordered_write and cell.write.next == 0
+        if likely(is_own and is_like_last and states[granule] == BYTES):
+            cell.read.stamp, cell.read.pc = stamp, pc
+        else:
+            _read_one(hart, granule, stamp, pc)
         stamp = u64(stamp + step)
 
 
-@inline
+@outline
 def _read_one(hart: Hart, granule: u64, stamp: u64, pc: u32) -> None:
     """A hart's streams mostly read the same cells by turns, so only the latest is remembered."""
     watch = hart.check
@@ -92,7 +100,7 @@ def _read_one(hart: Hart, granule: u64, stamp: u64, pc: u32) -> None:
     is_ordered = cell.write.next == 0 and order.is_over(watch, cell.write.stamp)
     is_plain = watch.near.states[granule] == BYTES
     if likely(is_ordered and is_plain and (is_own or cell.read.stamp == 0)):
-        cell.read.stamp, cell.read.pc = stamp, pc
+        cell.read.stamp, cell.read.pc, watch.ordered_write = stamp, pc, cell.write.stamp
     else:
         read_granule(hart, watch.near, granule, stamp, pc)
 

@@ -6,6 +6,7 @@ from rvemu.engine.checks.order import hart_of, next_release, precedes
 from rvemu.engine.checks.records import (
     BYTES,
     GRANULE,
+    SPARE_FOOTPRINTS,
     Checker,
     Footprint,
     ShadowCell,
@@ -40,7 +41,7 @@ def add_read(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: u32
     if old & ~stamp & BYTES == 0 and precedes(hart.check, old, stamp):
         cell.read.stamp, cell.read.pc = stamp, pc
     else:
-        _add_reader(hart, cell, stamp, pc)
+        _add_reader(hart, cell, stamp, pc, _own_spare(shadow, granule))
 
 
 @inline
@@ -61,12 +62,15 @@ def _add_writer(hart: Hart, shadow: ShadowMemory, granule: u64, stamp: u64, pc: 
     _hold_against(hart, shadow, granule, cell.read, False, stamp, pc, True)
     _erase(checker, cell.read, stamp & BYTES)
     _erase(checker, cell.write, stamp & BYTES)
-    _put_first(checker, cell.write, stamp, pc)
+    _put_first(checker, cell.write, stamp, pc, _own_spare(shadow, granule))
 
 
 @outline
-def _add_reader(hart: Hart, cell: ShadowCell, stamp: u64, pc: u32) -> None:
-    """A read makes redundant those of the same bytes that it follows."""
+def _add_reader(hart: Hart, cell: ShadowCell, stamp: u64, pc: u32, own: u32) -> None:
+    """A read makes redundant those of the same bytes that it follows.
+
+    Looking for them is most of the cost of data that all harts read, so it is done now and then.
+    """
     watch, head = hart.check, cell.read
     checker = watch.checker
     if precedes(watch, head.stamp, stamp):
@@ -74,9 +78,10 @@ def _add_reader(hart: Hart, cell: ShadowCell, stamp: u64, pc: u32) -> None:
         if head.stamp & BYTES == 0 or _is_alike(head, stamp, pc):
             head.stamp, head.pc = stamp | head.stamp & BYTES, pc
             return
-    before = head
+    checker.dice = checker.dice * 1664525 + 1013904223
+    before, tidies = head, checker.dice >> 29 == 0
     count: u32 = 0
-    while before.next:
+    while tidies and before.next:
         other = checker.spare[before.next]
         if precedes(watch, other.stamp, stamp):
             other.stamp &= ~(stamp & BYTES)
@@ -85,7 +90,7 @@ def _add_reader(hart: Hart, cell: ShadowCell, stamp: u64, pc: u32) -> None:
             _unlink(checker, before)
         else:
             before, count = other, u32(count + 1)
-    _put_first(checker, head, stamp, pc)
+    _put_first(checker, head, stamp, pc, own)
 
 
 @inline
@@ -169,20 +174,29 @@ def _erase(checker: Checker, head: Footprint, mask: u32) -> None:
 @inline
 def _unlink(checker: Checker, before: Footprint) -> None:
     number = before.next
-    before.next, checker.spare[number].next = checker.spare[number].next, checker.first_free
-    checker.first_free = number
+    spare = checker.spare[number]
+    before.next, spare.stamp = spare.next, 0
+    if number < SPARE_FOOTPRINTS:
+        spare.next, checker.first_free = checker.first_free, number
 
 
 @inline
-def _put_first(checker: Checker, head: Footprint, stamp: u64, pc: u32) -> None:
+def _own_spare(shadow: ShadowMemory, granule: u64) -> u32:
+    return u32(shadow.first_spare + granule) if shadow.first_spare else 0
+
+
+@inline
+def _put_first(checker: Checker, head: Footprint, stamp: u64, pc: u32, own: u32) -> None:
     if _is_alike(head, stamp, pc):
         head.stamp |= stamp
         return
     if head.stamp & BYTES:
         number: u32 = checker.first_free
-        if number:
+        if own and checker.spare[own].stamp == 0:
+            number = own
+        elif number:
             checker.first_free = checker.spare[number].next
-        elif checker.spare_used + 1 < len(checker.spare):
+        elif checker.spare_used + 1 < SPARE_FOOTPRINTS:
             checker.spare_used += 1
             number = checker.spare_used
         if number:

@@ -15,11 +15,11 @@ from rvemu.engine.checks.records import CheckedHart, now
 from rvemu.engine.checks.registers import INTEGERS, check_registers, results, sources
 from rvemu.engine.events import Agent
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
-from rvemu.engine.meanings import address_of
+from rvemu.engine.meanings import address_of, evaluate
 from rvemu.engine.memory import holds, locate, physical
 from rvemu.engine.queue import slot
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import cold, inline, u32, u64, unlikely
+from rvemu.engine.subset import cold, inline, peek, u32, u64, unlikely
 from rvemu.isa.table import OPS
 
 _EVERY_REGISTER = (1 << 64) - 1
@@ -45,14 +45,25 @@ def before_instruction(hart: Hart, insn: Insn) -> None:
     elif insn.kind <= Kind.CONDITIONAL:
         region, offset = locate(hart.cluster, physical(hart, address_of(hart, insn)))
         if holds(region, offset, 4) and offset % 4 == 0:
-            signal(hart, Agent.CORE, insn.pc, region, offset)
+            changes = _changes(hart, insn, peek(region.data, offset, 4))
+            hart.check.owes_release = not changes
+            signal(hart, Agent.CORE, insn.pc, region, offset, changes)
             await_signal(hart, region, offset)
 
 
-def after_atomic(hart: Hart, address: u64) -> None:
+@inline
+def _changes(hart: Hart, insn: Insn, old: u64) -> bool:
+    """Nobody can tell that an atomic has left a word as it was, so one that polls is no release."""
+    if insn.kind != Kind.ATOMIC:
+        return insn.kind == Kind.CONDITIONAL
+    return u32(evaluate(hart, insn, 0, hart.x[insn.rs2], old)) != old
+
+
+def after_atomic(hart: Hart, pc: u32, address: u64, changed: bool) -> None:
     """When timed, memory serves it later, and there may have been releases since."""
     region, offset = locate(hart.cluster, address)
     if holds(region, offset, 4):
+        signal(hart, Agent.CORE, pc, region, offset, changed and hart.check.owes_release)
         await_signal(hart, region, offset)
 
 

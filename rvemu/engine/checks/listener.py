@@ -57,7 +57,7 @@ def hear(hart: Hart, agent: u8, what: u8, pc: u32, a: u64, b: u64, c: u64) -> No
         case What.LOAD | What.STORE:
             _access(hart, agent, pc, a, u8(c), what == What.STORE)
         case What.ATOMIC:
-            instructions.after_atomic(hart, a)
+            instructions.after_atomic(hart, pc, a, u32(b) != u32(c))
         case What.TRAP:
             if a >> 31:
                 order.acquire(hart, interrupt_key())

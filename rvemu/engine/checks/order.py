@@ -2,13 +2,13 @@
 
 from typing import Final
 
+from rvemu.engine.checks import clocks
 from rvemu.engine.checks.records import (
     ACTOR_BITS,
     RECENT_RELEASES,
     UNITS,
     CheckedHart,
-    Checker,
-    VectorClock,
+    KeyedClock,
     actor_of,
     now,
     tick_of,
@@ -29,7 +29,9 @@ def key_of(kind: u8, owner: u32, number: u32) -> u64:
 @inline
 def known_tick(watch: CheckedHart, actor: u32) -> u64:
     place, ticks = u32(actor - watch.first_actor), watch.clock.ticks
-    return ticks[place] if place < len(ticks) else 0
+    if place < len(ticks):
+        return ticks[place]
+    return watch.far[actor] if actor < len(watch.far) else 0
 
 
 @inline
@@ -74,12 +76,7 @@ def release(hart: Hart, key: u64, unit: u8 = Agent.CORE) -> None:
     watch.release_ticks[latest], watch.release_pcs[latest] = tick, hart.pc
     watch.releases += 1
     await_unit(hart, Agent.CORE)
-    _join(watch.checker, clock, watch.clock)
-    place = u32(watch.actor + unit - watch.first_actor)
-    if clock.ticks[place] < tick:
-        clock.ticks[place] = tick
-        if clock.home != watch.clock.home:
-            clock.abroad = _new_version(watch.checker)
+    clocks.give(watch, clock, u32(watch.actor + unit), tick)
 
 
 def next_release(hart: Hart, tick: u64) -> u32:
@@ -95,13 +92,7 @@ def next_release(hart: Hart, tick: u64) -> u32:
 
 
 def acquire(hart: Hart, key: u64) -> None:
-    _join(hart.check.checker, hart.check.clock, _clock_for(hart, key))
-
-
-def catch_up(hart: Hart, other: Hart) -> None:
-    """Know all that another hart does, for a release that was not recognised in time."""
-    await_unit(other, Agent.CORE)
-    _join(hart.check.checker, hart.check.clock, other.check.clock)
+    clocks.take(hart.check, _clock_for(hart, key))
 
 
 def settle(system: System) -> None:
@@ -113,7 +104,7 @@ def settle(system: System) -> None:
         each.check.tick = checker.settled + 1
 
 
-def _clock_for(hart: Hart, key: u64) -> VectorClock:
+def _clock_for(hart: Hart, key: u64) -> KeyedClock:
     """When the table is crowded keys share a clock, which can hide a race but not invent one."""
     checker = hart.check.checker
     start = u64(key * 0x9E3779B97F4A7C15) >> 40
@@ -121,51 +112,14 @@ def _clock_for(hart: Hart, key: u64) -> VectorClock:
     for probe in range(_PROBES):
         entry = checker.keys[start + probe & mask]
         if entry.key == 0:
-            first, width = checker.keys_used * checker.clock_width, checker.clock_width
+            first, width = checker.keys_used * checker.cluster_actors, checker.cluster_actors
             entry.key, entry.clock.home = key, hart.cluster.index
             entry.clock.ticks = checker.key_ticks[first : u64(first + width)]
             checker.keys_used += 1
         if entry.key == key:
-            return entry.clock
+            return entry
     checker.forgotten += 1
-    return checker.keys[start & mask].clock
-
-
-def _new_version(checker: Checker) -> u64:
-    checker.versions += 1
-    return checker.versions
-
-
-def _join(checker: Checker, clock: VectorClock, source: VectorClock) -> None:
-    size, width = checker.cluster_actors, checker.clock_width
-    neighbours = clock.home == source.home
-    if width == size:
-        _take_later(clock, source, 0, size if neighbours else 0)
-        return
-    start = u32(clock.home * size)
-    _take_later(clock, source, start, u32(start + size))
-    if neighbours and (source.abroad == 0 or source.abroad == clock.abroad):
-        return
-    gained_below, ahead_below = _take_later(clock, source, 0, start)
-    gained_above, ahead_above = _take_later(clock, source, u32(start + size), width)
-    if neighbours and not (ahead_below or ahead_above):
-        clock.abroad = source.abroad
-    elif gained_below or gained_above:
-        clock.abroad = _new_version(checker)
-
-
-@inline
-def _take_later(clock: VectorClock, source: VectorClock, start: u32, end: u32) -> tuple[bool, bool]:
-    """Say whether the clock gained anything, and whether it was ahead anywhere."""
-    ours, theirs = clock.ticks, source.ticks
-    gained: u64 = 0
-    ahead: u64 = 0
-    for place in range(start, end):
-        later = max(ours[place], theirs[place])
-        gained |= later ^ ours[place]
-        ahead |= later ^ theirs[place]
-        ours[place] = later
-    return gained != 0, ahead != 0
+    return checker.keys[start & mask]
 
 
 @inline

@@ -13,6 +13,8 @@ GRANULE: Final = 8
 REGISTERS: Final = 64  # x0 to x31, then f0 to f31
 RECENT_TRANSFERS: Final = 256
 RECENT_JOBS: Final = 8
+GENERATIONS: Final = 8
+SPARE_FOOTPRINTS: Final = 1 << 24  # that any granule may use
 RECENT_RELEASES: Final = 16
 
 # A stamp says who made an access and when: a tick of the hart, an actor, and a mask of bytes.
@@ -54,6 +56,7 @@ class ShadowMemory:
     number: u32  # its Region's
     base: u64
     size: u64
+    first_spare: u32  # in a scratchpad each granule has a spare of its own, next to its neighbours'
     cells: Span[ShadowCell]
     states: Span[u16]
     origins: Span[u64]  # for each word that a copy wrote: the actor and the pc that computed it
@@ -61,17 +64,33 @@ class ShadowMemory:
 
 @record
 class VectorClock:
-    """For each actor, the last tick that is known to be over."""
+    """For each actor, the last tick that is known to be over. See clocks.py."""
 
-    ticks: Span[u64]
-    home: u32  # a cluster. Most joins need look at only its actors
-    abroad: u64  # equal in clocks that agree about all other clusters; 0 if it knows of none
+    ticks: Span[u64]  # of the actors at home
+    home: u32  # a cluster
+    generation: u64  # of that cluster's News; 0 if it knows nothing of the others
+
+
+@record
+class WideClock:
+    ticks: Span[u64]  # of all actors
+    version: u64  # no other has had it
+
+
+@record
+class News:
+    """What a cluster has learnt of the others."""
+
+    ticks: Span[u64]  # of all actors, for each of the last few generations
+    latest: u64
+    version: u64  # of the WideClock that the latest came from
 
 
 @record
 class KeyedClock:
     key: u64  # 0 while it is free
     clock: VectorClock
+    wide: u32  # once another cluster has used it, the WideClock that stands for it, from 1
 
 
 @record
@@ -144,8 +163,10 @@ class CheckedHart:
     novices: Ref[Novices]
     tick: u64
     actor: u32  # its core's; its other units follow
-    first_actor: u32  # that its clock has a place for
+    first_actor: u32  # of its cluster
     clock: VectorClock
+    far: Span[u64]  # that clock's generation
+    owes_release: bool  # an atomic is on its way that did not seem to change anything
     releases: u32
     release_ticks: Annotated[list[u64], RECENT_RELEASES]
     release_pcs: Annotated[list[u32], RECENT_RELEASES]
@@ -156,6 +177,7 @@ class CheckedHart:
     status_count: u64  # of the transfers that had ended when that was read
     awaited_at: u32  # where it last compared an id, if it has started no transfer since
     abandoned: u32  # streams, as bits
+    ordered_write: u64  # a stamp that was last found to be over
     fpu_tick: u64  # of the instruction that its FPU issued last
     at_fence: FpuProgress
     at_last_store: Annotated[list[FpuProgress], STREAMS]
@@ -172,8 +194,13 @@ class Checker:
     spare: Span[Footprint]  # item 0 is never used
     spare_used: u32
     first_free: u32
+    dice: u32
     cluster_actors: u32
-    clock_width: u32  # as many as that, if clusters meet only in a global sync
+    wide_actors: u32  # all; or 0 if there is one cluster, or they meet only in a global sync
+    news: Span[News]  # by cluster
+    wide_clocks: Span[WideClock]
+    wide_ticks: Span[u64]
+    wide_used: u32
     keys: Span[KeyedClock]
     key_ticks: Span[u64]
     keys_used: u32

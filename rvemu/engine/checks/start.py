@@ -22,14 +22,14 @@ def attach(
     """`kinds` says, for each place in a cluster, which of the `novices` its harts are."""
     forget_all(system)
     system.is_checked, system.listener, system.guard = True, hear, guard
-    width = checker.clock_width
+    width = checker.cluster_actors
     for hart in system.harts:
         watch, cluster = watches[hart.id], hart.cluster
         hart.check, watch.checker = watch, checker
         watch.near = checker.shadows[cluster.scratchpad.number]
         watch.main = checker.shadows[system.main.number]
         watch.tick, watch.actor = 1, hart.id * UNITS
-        watch.first_actor = cluster.index * width if width == checker.cluster_actors else 0
+        watch.first_actor = cluster.index * width
         watch.clock.home = cluster.index
         watch.clock.ticks = ticks[hart.id * width : u64((hart.id + 1) * width)]
         watch.novices = novices[kinds[hart.id % len(kinds)]]
