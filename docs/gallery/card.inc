@@ -16,11 +16,11 @@ _start: csrr    a0, mhartid
         li      t0, 2
         bgtu    a0, t0, halt
         beq     a0, s0, compute
+        noc.win 0, zero, zero       # the writer's is DRAM bank 0,
+        beq     a0, t0, writer
         la      t0, source
         li      t1, 2
-        noc.win 0, t0, t1           # in the SRAM of core (0, 0)
-        li      t0, 2
-        beq     a0, t0, writer
+        noc.win 0, t0, t1           # and the reader's is in the SRAM of core (0, 0)
         la      t0, ring
         li      t1, 2 << 20 | PAGE
         cb.cfg  0, t0, t1
