@@ -20,6 +20,7 @@ from rvemu.stencils.kernel import Kernel
 from rvemu.stencils.sources import from_text
 
 SNITCH = load_machine("snitch")
+MANY_BANKS = load_machine("snitch", {"scratchpad.banks": 256})
 GRIDS = {2: (184, 184), 3: (40, 40, 40)}
 RANDOM_STENCILS = 30  # for each grid
 _ARMS = ("0,1", "0,-1", "1,0", "-1,0")
@@ -46,6 +47,11 @@ OTHERS = {
     "diffusion, `k` of the cell": "a[0,0] + k[0,0] * ({} - 4*a[0,0])".format(
         " + ".join(f"a[{arm}]" for arm in _ARMS)
     ),
+    "diffusion, `kx` and `ky` on faces": "a[0,0]"
+    " + kx[0,0] * (a[0,1] - a[0,0]) - kx[0,-1] * (a[0,0] - a[0,-1])"
+    " + ky[0,0] * (a[1,0] - a[0,0]) - ky[-1,0] * (a[0,0] - a[-1,0])",
+    "five arrays of weights": "c[0,0] * a[0,0] + "
+    + " + ".join(f"w{n}[0,0] * a[{arm}]" for n, arm in enumerate(_ARMS)),
 }
 
 
@@ -96,13 +102,23 @@ def paper() -> Rows:
 
 
 def others() -> Rows:
-    yield "Stencil", "Instructions", "Cells read", "Tile", "Untuned", "Tuned", "Whole run, untuned"
+    yield (
+        "Stencil",
+        "Instructions",
+        "Cells read",
+        "Tile",
+        "Untuned",
+        "Tuned",
+        "256 banks",
+        "Whole run",
+    )
     for name, text in OTHERS.items():
         stencil = from_text(text)
         edge, untuned = largest_tile(kernel_of(stencil), TILE_EDGES[stencil.dimensions])
         tuned = measure_tile(kernel_of(stencil, tune=True), SNITCH, edge)
         tile = "x".join([str(edge)] * stencil.dimensions)
-        shares = untuned.fpu_utilisation, tuned.fpu_utilisation, whole_run(stencil)
+        roomy = measure_tile(kernel_of(stencil), MANY_BANKS, edge)
+        shares = *(each.fpu_utilisation for each in (untuned, tuned, roomy)), whole_run(stencil)
         yield name, stencil.fpu_instructions, text.count("["), tile, *shares
 
 

@@ -116,6 +116,7 @@ class _Program:
         out, stencil = self.out, self.stencil
         out.heading(stencil, self.arithmetic, self.job.machine.name)
         self.kernel.introduce(out)
+        out.line()
         out(".text")
         out(".globl", "_start")
         out.line("_start:")

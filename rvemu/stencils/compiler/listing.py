@@ -61,11 +61,18 @@ class Listing:
             f"A cell takes {count} FPU instruction{'s' * (count > 1)}; {arithmetic.note}."
         )
 
-    @contextmanager
-    def macro(self, name: str, replacing: bool = False) -> Iterator[None]:
+    def on_runtime(self, include: str, arguments: str) -> None:
+        """Last, so that `--emit` shows the kernel before the runtime that it brings along."""
         self.line()
-        if replacing:
-            self.line(f".purgem {name}")
+        self.line(f"# ---- The runtime {'-' * (WIDTH - 19)}")
+        self.line()
+        self.line(f'.include "{include}"')
+        self.line()
+        self.line(f"stencil {arguments}")
+
+    @contextmanager
+    def macro(self, name: str) -> Iterator[None]:
+        self.line()
         self.line(f".macro {name}")
         yield
         self.line(".endm")

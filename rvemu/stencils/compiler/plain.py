@@ -129,7 +129,6 @@ class PlainKernel:
 
     def write(self, out: Listing, layout: Layout, run: int) -> None:
         self.introduce(out)
-        out.line('.include "runtime.inc"')
         firsts = layout.arrays_at | {RESULTS: layout.result_at}
         arrays = {array: ("a0", first * CELL_BYTES) for array, first in firsts.items()}
         memory = Memory(arrays, layout.row * CELL_BYTES, layout.plane * CELL_BYTES)
@@ -149,7 +148,6 @@ class PlainKernel:
             "full and to load once what its cells share. An operation is commented at the block's "
             "first cell, and the loads' indices count from there."
         )
-        out.line()
 
 
 def _cell(instruction: Fetch | Store) -> Load | Weight:

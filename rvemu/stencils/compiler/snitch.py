@@ -14,7 +14,7 @@ from rvemu.stencils.compiler.saris import FEWEST_CELLS, SarisKernel
 from rvemu.stencils.compiler.saris.arithmetic import STAGGERS
 from rvemu.stencils.compiler.saris.passes import repeated_loads
 from rvemu.stencils.description import Stencil
-from rvemu.stencils.hosts.snitch import banks, runtime, tiling
+from rvemu.stencils.hosts.snitch import banks, runtime, spreading, tiling
 from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
 from rvemu.stencils.hosts.snitch.layout import (
     CELL_BYTES,
@@ -108,7 +108,10 @@ class Compiler:
             return None
         problem, run = self.problem(kernel, choices.tile)
         cycles_per_cell = kernel.cycles_per_cell * CONFLICTS
-        layout = tiling.plan(problem, self.cluster, cycles_per_cell, choices.tile)
+        if isinstance(kernel, SarisKernel) and choices.tile is None:
+            layout = spreading.plan(problem, self.cluster, cycles_per_cell, None, kernel.accesses)
+        else:
+            layout = tiling.plan(problem, self.cluster, cycles_per_cell, choices.tile)
         layout = self._pad(layout, kernel, choices)
         across = layout.tile.x // kernel.block.x
         run = math.ceil(across / math.ceil(across / run))  # a row's runs are equally long
@@ -152,8 +155,7 @@ class Compiler:
         stencil, job, out = self.stencil, self.job, Listing()
         out.heading(stencil, self.arithmetic, job.machine.name)
         plan.kernel.write(out, plan.layout, plan.run)
-        out.line()
-        out.line(f"stencil {', '.join(stencil.arrays)}")
+        out.on_runtime("runtime.inc", ", ".join(stencil.arrays))
         weights = uniform_values(
             stencil, job.inputs, [each.formula for each in plan.kernel.weights]
         )

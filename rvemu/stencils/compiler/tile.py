@@ -70,13 +70,10 @@ def _launches(
         out.heading(stencil, arithmetic, job.machine.name)
         for note in folded.notes:
             out.paragraph(f"The grid is folded into two dimensions: {note}.")
-        out.line()
-        out.line('.include "stencil.inc"')
         with out.macro("one_tile"):
             _formula(out, body, weights, folded)
             _restore_boundary(out, folded.stencil.arrays)
-        out.line()
-        out.line("stencil one_tile")
+        out.on_runtime("stencil.inc", "one_tile")
         launch = runtime(str(out), folded.stencil, folded.job, coefficients=values)
         notes = [*folded.notes, *launch.notes, arithmetic.note]
         if job.tune:

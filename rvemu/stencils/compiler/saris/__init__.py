@@ -34,7 +34,8 @@ class SarisKernel:
         cls, operations: list[Operation], choices: Choices, machine: MachineSpec
     ) -> "SarisKernel | None":
         """None if the registers or the streams' counters are too few for these choices."""
-        block, reach = choices.block, Cluster.of(machine).index_reach
+        cluster = Cluster.of(machine)
+        block, reach = choices.block, cluster.index_reach
         operations = passes.for_streams(operations, choices)
         if choices.streamed_weights:
             uses = sum(len(operation.weights) for operation in operations)
@@ -46,7 +47,7 @@ class SarisKernel:
             cut = passes.cut(operations, block.size, max(reach // block.size, 1))
         if cut is None or block.size > reach:
             return None
-        splits = [lanes.share(each.operations, block, choices.sharing) for each in cut]
+        splits = [lanes.share(each.operations, block, choices.sharing, cluster) for each in cut]
         return cls(machine, block, cut, splits)
 
     @property
@@ -64,11 +65,12 @@ class SarisKernel:
     @cached_property
     def cycles_per_cell(self) -> float:
         """An estimate: each pass takes its instructions or its busier lane."""
+        per_access = lanes.cycles_per_access(Cluster.of(self.machine))
         waiting = max(1, (self.machine.fpu.fma + 1) / self.block.size)
         return sum(
             max(
                 (len(each.operations) + self.streamed_weights) * waiting,
-                lanes.cycles(each.operations, split, self.block),
+                lanes.accesses(each.operations, split, self.block) * per_access,
             )
             for each, split in zip(self.passes, self.splits, strict=True)
         )
@@ -116,7 +118,7 @@ class SarisKernel:
         for number, (each, split) in enumerate(zip(self.passes, self.splits, strict=True)):
             with out.macro(f"block_{number + 1}"):
                 arithmetic.write(out, each, split, self.block, max(longest_body, 1))
-            with out.macro(f"run_{number + 1}"):
+            with out.macro(f"run_{number + 1}" if number else "kernel_run"):
                 streams.launch(number)
                 out.line(f"next_block_{number + 1}:")
                 out(f"block_{number + 1}")
@@ -129,8 +131,8 @@ class SarisKernel:
             streams.configure(0)
             out("li", "s6", self.block.size - 1, comment="FREP's count, less one")
             out("csrsi", "CSR_STREAMS", 1)
-        with out.macro("compute_tile", replacing=True):
-            self._go_through_passes(out, streams)
+        with out.macro("kernel_finish"):
+            self._finish_passes(out, streams)
 
     def _introduce(self, out: Listing) -> None:
         third = "the weights" if self.streamed_weights else "takes the results"
@@ -146,21 +148,21 @@ class SarisKernel:
                 f"The work is cut into {len(self.passes)} passes over a core's blocks. Each leaves "
                 "its sums where the results will go, and the next takes them up."
             )
-        out.line()
-        out.line('.include "runtime.inc"')
 
-    def _go_through_passes(self, out: Listing, streams: Streams) -> None:
+    def _finish_passes(self, out: Listing, streams: Streams) -> None:
+        """The runtime makes the first."""
         count = len(self.passes)
         for number in range(count):
             following = (number + 1) % count
-            out("for_each_run", f"run_{number + 1}")
+            if number:
+                out("for_each_run", f"run_{number + 1}")
             if following:
                 out("lw", "s3", "BLOCKS(s2)")
             self._load_weights(out, self._registers_after(number), self._registers_after(following))
             if self.streamed_weights:
                 out("await_stores", "f3", "s2")
             else:
-                out("await_stream", 2)
+                out("await_stream", 2, comment="until the results are in memory")
             if count > 1:
                 streams.configure(following)
 

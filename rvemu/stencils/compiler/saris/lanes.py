@@ -8,11 +8,15 @@ from typing import NamedTuple
 from rvemu.stencils.compiler.choices import Block, Sharing
 from rvemu.stencils.compiler.operations import Operation
 from rvemu.stencils.expression import Load
+from rvemu.stencils.hosts.snitch.cluster import Cluster
 
 BY_TURNS = 2  # in place of a lane: lane 0 for a block's even cells, and lane 1 for its odd ones
 INNER_LOOPS = 3  # of an affine stream; its fourth goes from block to block
 GATHER_ACCESSES = 1.25  # for each element, as four 16-bit indices are one more access
-CYCLES_PER_ACCESS = 1.45  # measured, with the conflicts of eight busy cores and the DMA
+UNHINDERED = (
+    1.15  # cycles for an access, in bursts; this and the next are fitted to the timed model
+)
+CROWDED = 1.2  # and the further cycles, were there as many cores as banks
 SLACK = 1.06  # a lane that seems so much too slow still keeps up better than a split term
 MOST_SEARCHED = 6  # operations with loads, up to which every way of dealing them is tried
 _FAR = 1 << 20  # a pitch that makes no two neighbours line up by chance
@@ -47,7 +51,13 @@ def fetches(operations: Sequence[Operation], split: Split, lane: int, block: Blo
     return [fetch for fetch in found if fetch.cells]
 
 
-def share(operations: Sequence[Operation], block: Block, sharing: Sharing) -> Split:
+def cycles_per_access(cluster: Cluster) -> float:
+    return UNHINDERED + CROWDED * cluster.cores / cluster.banks
+
+
+def share(
+    operations: Sequence[Operation], block: Block, sharing: Sharing, cluster: Cluster
+) -> Split:
     """Deal the loads to the lanes. A whole term to one lane is the rule, as it suits an FREP."""
     singles = [at for at, operation in enumerate(operations) if len(operation.loads) == 1]
 
@@ -57,7 +67,8 @@ def share(operations: Sequence[Operation], block: Block, sharing: Sharing) -> Sp
     if sharing == "by cell":
         return split(dict.fromkeys(singles, BY_TURNS))
     by_term = split({at: (number + 1) % 2 for number, at in enumerate(singles)})
-    if sharing == "by term" or cycles(operations, by_term, block) <= SLACK * len(operations):
+    cycles = accesses(operations, by_term, block) * cycles_per_access(cluster)
+    if sharing == "by term" or cycles <= SLACK * len(operations):
         return by_term
     ways = [by_term]
     if singles:
@@ -67,21 +78,21 @@ def share(operations: Sequence[Operation], block: Block, sharing: Sharing) -> Sp
     if len(loading) <= MOST_SEARCHED:  # one of these may let a lane do without indices
         for lanes in product((0, 1), repeat=len(loading)):
             ways.append(split(dict(zip(loading, lanes, strict=True))))
-    return min(ways, key=lambda way: cycles(operations, way, block))
+    return min(ways, key=lambda way: accesses(operations, way, block))
 
 
-def cycles(operations: Sequence[Operation], split: Split, block: Block) -> float:
-    """About how long the busier lane takes over a cell."""
+def accesses(operations: Sequence[Operation], split: Split, block: Block) -> float:
+    """To the scratchpad, by the busier lane, for each cell."""
     arrays: dict[str, int] = {}
-    accesses = []
+    counts = []
     for lane in (0, 1):
         places = []
         for load, cells in fetches(operations, split, lane, block):
             first = arrays.setdefault(load.array, len(arrays) ** 3) * _FAR**3
             first += sum(step * _FAR**axis for axis, step in enumerate(reversed(load.offset)))
             places += [first + y * _FAR + x for y, x in cells]
-        accesses.append(len(places) * (GATHER_ACCESSES if as_loops(places) is None else 1))
-    return CYCLES_PER_ACCESS * max(accesses) / block.size
+        counts.append(len(places) * (GATHER_ACCESSES if as_loops(places) is None else 1))
+    return max(counts) / block.size
 
 
 def as_loops(places: Sequence[int]) -> list[Loop] | None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from rvemu.stencils.hosts.snitch import tiling
@@ -16,11 +16,22 @@ PADDINGS = (0, 2, 4, 6)  # cells; the pitches stay even
 CROWDING_COST = 0.04  # of the arithmetic's time, for each unit; fitted to the timed model
 
 
-def plan(problem: Problem, cluster: Cluster, cycles_per_cell: float, tile: Shape | None) -> Layout:
-    """As `tiling.plan`, whose choice stands if nothing else fits."""
+def plan(
+    problem: Problem,
+    cluster: Cluster,
+    cycles_per_cell: float,
+    tile: Shape | None,
+    accesses: Callable[[Layout], list[list[int]]] | None = None,
+) -> Layout:
+    """As `tiling.plan`, whose choice stands if nothing else fits.
+
+    `accesses` gives each lane's cells for a block, if they are not those of saris.inc.
+    """
 
     def cycles(layout: Layout) -> float:
-        slowdown = 1 + CROWDING_COST * crowding(layout, _gathered(layout), cluster.banks)
+        slowdown = 1 + CROWDING_COST * crowding(
+            layout, (accesses or _gathered)(layout), cluster.banks
+        )
         return tiling.step_cycles(layout, cluster, cycles_per_cell * slowdown)
 
     roughly = partial(tiling.step_cycles, cluster=cluster, cycles_per_cell=cycles_per_cell)
