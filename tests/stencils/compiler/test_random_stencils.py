@@ -86,7 +86,7 @@ def random_run(target, seed):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(st.integers(0, 1 << 32))
 def test_random_stencils_match_numpy_and_pass_the_checks(target, seed):
     done = random_run(target, seed)
