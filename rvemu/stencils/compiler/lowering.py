@@ -64,8 +64,11 @@ def lower(stencil: Stencil, reassociate: bool, divides: bool, machine: str) -> A
         return Arithmetic(_finished(_as_written(stencil.formula)), ())
     sums = _Sums(stencil.formula)
     operations = _finished(sums.result)
+    # The utilisation counts the formula as written, so say when the kernel does less than that.
+    count, written = len(operations), stencil.fpu_instructions
+    saving = f" ({count} instructions for the formula's {written})" * (count < written)
     liberties = {
-        "sums reassociated": sums.regrouped,
+        f"sums reassociated{saving}": sums.regrouped,
         "multiply-adds fused": any(len(operation.operands) == 3 for operation in operations),
         "divisions done by reciprocals": bool(inexact),
     }

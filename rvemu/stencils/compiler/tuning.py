@@ -22,6 +22,8 @@ MOST_TRIALS = 150
 MOST_CYCLES = 4_000_000  # of a cluster, over all the trials
 LONGEST_TRIAL = 60_000  # cycles of a cluster; a longer step is judged by a sample of its tiles
 SAMPLED_TILES = 6
+LONGEST_FINAL = 1_000_000  # the same two, for the final between the winner and the first choice
+FINAL_TILES = 96
 TILES_TRIED = 8
 
 
@@ -31,6 +33,7 @@ def tuned(compiler: Compiler, first: Plan) -> Launch:
         return compiler.launch(first, "not tuned: the machine has no timing model")
     search = _Search(compiler, first)
     search.run()
+    search.confirm()
     return compiler.launch(search.best, search.report())
 
 
@@ -54,6 +57,15 @@ class _Search:
                 plan = self.compiler.plan(dataclasses.replace(self.best.choices, **change))
                 if plan and (cycles := self._score(plan)) < self.fewest:
                     self.best, self.fewest = plan, cycles
+
+    def confirm(self) -> None:
+        """A small sample can flatter a plan, so its winner must win at length too."""
+        if not self.sampled or self.best is self.first:
+            return
+        self.sampled = self.first.cycles * self.compiler.cluster.clusters > LONGEST_FINAL
+        self.untuned, self.fewest = (self._cycles(x, FINAL_TILES) for x in (self.first, self.best))
+        if self.fewest >= self.untuned:
+            self.best = self.first
 
     def _changes(self) -> Iterator[dict[str, Any]]:
         compiler = self.compiler
@@ -88,16 +100,17 @@ class _Search:
         if key not in self.tried:
             if not self.compiler.fits(layout):
                 return math.inf
-            self.tried[key] = (
-                self._sample(plan) if self.sampled else self._time(self.compiler, plan)
-            )
+            self.tried[key] = self._cycles(plan, SAMPLED_TILES)
         return self.tried[key]
 
-    def _sample(self, plan: Plan) -> float:
+    def _cycles(self, plan: Plan, tiles: int) -> float:
+        return self._sample(plan, tiles) if self.sampled else self._time(self.compiler, plan)
+
+    def _sample(self, plan: Plan, wanted: int) -> float:
         """Time a few tiles on one cluster, and scale that up as the rough model does."""
         compiler, layout = self.compiler, plan.layout
         stencil, job = compiler.stencil, compiler.job
-        tile, wanted, shape = layout.tile[-stencil.dimensions :], SAMPLED_TILES, list[int]()
+        tile, shape = layout.tile[-stencil.dimensions :], list[int]()
         for side, whole, computed in reversed(
             list(zip(tile, compiler.shape, stencil.interior_shape(compiler.shape), strict=True))
         ):

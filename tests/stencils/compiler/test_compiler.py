@@ -116,6 +116,11 @@ def test_reassociation_is_reported_and_can_be_forbidden(machine, variant):
     assert "bit for bit" in notes(run("a[0] + (a[1] + a[2]) - a[3]", (9,), machine, variant))
 
 
+def test_instructions_saved_by_reassociation_are_reported():
+    done = run("(p * a[0] + q * a[1]) + (r * a[2] + s * a[3])", (9,))
+    assert "4 instructions for the formula's 5" in notes(done)
+
+
 def test_division():
     assert "by reciprocals" in notes(run("a[1] / k + a[0] / 3", (20,)))
     run("a[1] / 4 + a[0]", (20,), reassociate=False)
@@ -244,6 +249,7 @@ def test_other_stencils_keep_the_fpus_busy(stencil, edge):
 def test_tuning_finds_faster_code_and_says_what_won(monkeypatch, longest, where):
     monkeypatch.setattr("rvemu.stencils.compiler.tuning.MOST_TRIALS", 10)
     monkeypatch.setattr("rvemu.stencils.compiler.tuning.LONGEST_TRIAL", longest)
+    monkeypatch.setattr("rvemu.stencils.compiler.tuning.LONGEST_FINAL", longest)
     text = "a[0,0] * u[0,0] + a[0,1] * v[0,0]"
     untuned, tuned = (run(text, (70, 70), steps=1, timed=True, tune=x) for x in (False, True))
     assert tuned.result.cycles < untuned.result.cycles
