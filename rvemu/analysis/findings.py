@@ -139,6 +139,9 @@ def _report(scene: Scene, sighting: Sighting) -> Report:
     _, writes, wrote, release = sighting.numbers
     later = _party(scene, sighting.actor, sighting.pc, writes)
     earlier = _party(scene, sighting.other_actor, sighting.other_pc, wrote)
+    if sighting.code == footprints.RACE and release:
+        report = _not_waited_for(scene, _cell(scene, sighting), earlier, later, release)
+        return report._replace(details=["in this run, the access that should be first came second"])
     if sighting.code == footprints.RACE:
         return _race(scene, _cell(scene, sighting), later, earlier)
     return _not_waited_for(scene, _cell(scene, sighting), later, earlier, release)
@@ -183,7 +186,9 @@ def _race(scene: Scene, cell: str, later: Party, earlier: Party) -> Report:
         f"race on {cell}: {later.name} {later.verb} it here, {earlier.act(scene.places)}, "
         "and nothing orders the two"
     )
-    if later.hart.id == earlier.hart.id:
+    if later.hart.id == earlier.hart.id and is_stream(later.unit) and later.writes:
+        hint = later.how_to_wait
+    elif later.hart.id == earlier.hart.id:
         hint = (
             "a stream is ordered with nothing, and reads ahead from the moment of its launch; "
             "launch it after its data are in place, and leave them alone until it is done"

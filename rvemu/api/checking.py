@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import warnings
 from collections.abc import Callable
 from typing import TypeVar
@@ -233,7 +234,10 @@ def _in_a_copy(work: Callable[[], T]) -> T | None:
             return None
         finally:
             os.close(writer)
-        data = answer.read()
-    os.waitpid(child, 0)
+        try:
+            data = answer.read()
+        finally:
+            os.kill(child, signal.SIGKILL)  # after a Ctrl-C, it may still be at work
+            os.waitpid(child, 0)
     found: T | None = pickle.loads(data) if data else None
     return found

@@ -1,7 +1,7 @@
 """A machine that users load, run and look into."""
 
 import math
-import operator
+import numbers
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -67,6 +67,8 @@ class Machine:
         stdout: Callable[[bytes], object] | None = None,
     ) -> None:
         self.spec, self.timed = load_machine(machine, settings, extensions), timed
+        if seed is not None and not isinstance(seed, numbers.Integral):
+            raise InputError(f"a seed is a whole number, not {seed!r}")
         self._stdout, self._image = stdout, _NO_PROGRAM
         self._observers = Observers()
         self._places, self._checks = Places(_NO_PROGRAM), _new_checks() if check else None
@@ -94,7 +96,7 @@ class Machine:
         self._server = Server(engine, self._services)
         engine.system.host = engine.arena.host_function(self._server.serve)
         if self.seed is not None:
-            engine.system.shuffle = 2 * operator.index(self.seed) + 1
+            engine.system.shuffle = 2 * int(self.seed) + 1
         self._seconds = 0.0
         vars(self).pop("harts", None)
 

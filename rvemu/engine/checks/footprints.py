@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from rvemu.engine.checks.order import hart_of, next_release, precedes
+from rvemu.engine.checks.order import hart_of, known_tick, next_release, precedes
 from rvemu.engine.checks.records import (
     BYTES,
     GRANULE,
@@ -26,7 +26,8 @@ MOST_READERS: Final = 64  # of one granule; beyond that, the oldest is forgotten
 
 # Their numbers: the address; whether the later access writes; whether the earlier one does; the
 # pc at which the earlier one's hart next released anything or, within a hart, its wait for some
-# other transfer. analysis/findings.py has their words.
+# other transfer. Of a race: the release that the later access should have come before, if any.
+# analysis/findings.py has their words.
 UNAWAITED = problem("unawaited")
 RACE = problem("race")
 UNFENCED = problem("unfenced")
@@ -141,9 +142,14 @@ def _note(
         found.actor, found.other_actor = actor_of(stamp), actor_of(other.stamp)
         found.region, found.numbers[0] = shadow.number, shadow.base + offset
         found.numbers[1], found.numbers[2] = int(writes), int(wrote)
-        found.numbers[3] = next_release(hart_of(hart.system, other.stamp), tick_of(other.stamp))
+        other_hart = hart_of(hart.system, other.stamp)
+        found.numbers[3] = next_release(other_hart, tick_of(other.stamp))
         if actor_of(other.stamp) == hart.check.actor + Agent.DMA:
             found.numbers[3] = hart.check.awaited_at
+        if verdict == Verdict.RACE:
+            is_late = tick_of(stamp) <= known_tick(other_hart.check, hart.check.actor)
+            is_late &= other_hart.id != hart.id
+            found.numbers[3] = next_release(hart, tick_of(stamp)) if is_late else 0
 
 
 def hold_against_writes(

@@ -184,3 +184,20 @@ def test_the_harts_that_run_on_after_the_end_leave_no_trace(run_checked):
         assert (before.instructions, before.cycles) == (after.instructions, after.cycles)
         assert checked.read_bytes("count") == plain.read_bytes("count") == bytes(4)
         assert [hart.x for hart in checked.harts] == [hart.x for hart in plain.harts]
+
+
+def test_an_unfenced_store_that_really_comes_late_is_an_error(run_checked):
+    body = """bnez a0, 1f
+        fcvt.d.w fa0, zero
+        li t0, 500
+        frep.o t0, 1
+        fadd.d fa0, fa0, fa0
+        fsd fa0, y, t0
+    1:  csrr zero, BARRIER
+        only 1
+        lw t0, y
+        exit
+    """
+    (lucky,), (late,) = (run_checked(body, timed=timed)[1].findings for timed in (False, True))
+    assert (lucky.severity, late.severity) == ("warning", "error")
+    assert lucky.lines == late.lines == (("t.s", 8), ("t.s", 7), ("t.s", 10))
