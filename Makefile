@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench docs
+.PHONY: demo test lint fuzz wheel bench docs
 
 demo: $(VENV)/.installed
 	$(BIN)/rvemu stencil jacobi_2d
@@ -15,6 +15,17 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: $(VENV)/.installed-dev
+	$(BIN)/python tools/fuzz_engine.py --sanitize
+
+# The wheel is built from the sdist, so this tries both.
+wheel: $(VENV)/.installed-dev
+	rm -rf dist build/trial
+	$(BIN)/python -m build --quiet
+	$(PYTHON) -m venv build/trial
+	build/trial/bin/pip install --quiet --disable-pip-version-check dist/*.whl
+	build/trial/bin/python tools/try_install.py
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python tools/bench.py

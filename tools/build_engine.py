@@ -2,7 +2,9 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
+import platform
 import sys
 from pathlib import Path
 
@@ -10,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT), str(ROOT / "asm"), str(ROOT / "tools")]
 
 from lowering import Refusal, lower  # noqa: E402
-from lowering.compiler import CompilerError, compile_library  # noqa: E402
+from lowering.compiler import X86_FEATURES, CompilerError, compile_library  # noqa: E402
 from rvemu import engine  # noqa: E402
 from rvemu.engine import native  # noqa: E402
 
@@ -19,7 +21,7 @@ NO_COMPILER = 3  # the exit status after which an install goes on, uncompiled
 
 def engine_source() -> str:
     for module in pkgutil.walk_packages(engine.__path__, "rvemu.engine."):
-        if not module.name.endswith(native.LIBRARY.stem):
+        if not module.name.rpartition(".")[2].startswith("_"):  # a library that was built
             importlib.import_module(module.name)
     return lower(sorted(native.ENTRIES, key=native.symbol_name))
 
@@ -33,6 +35,10 @@ def main() -> int:
         digest = native.source_digest()
         if args.emit:
             args.emit.write_text(engine_source(), encoding="utf-8")
+        elif os.environ.get("RVEMU_PORTABLE") and platform.machine() == "x86_64":
+            source = engine_source()
+            compile_library(source, digest, args.output, X86_FEATURES)
+            compile_library(source, digest, args.output.with_name(native.BASELINE), ())
         else:
             compile_library(engine_source(), digest, args.output)
     except Refusal as refusal:

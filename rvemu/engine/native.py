@@ -17,6 +17,7 @@ _BUILD_STEP = _PACKAGE.parent / "tools" / "build_engine.py"  # present in a chec
 _PYTHON_STACK = 50_000  # uncompiled, a chain of instructions is a chain of calls
 
 LIBRARY = Path(os.environ.get("RVEMU_ENGINE") or _PACKAGE / "engine" / "_compiled.so")
+BASELINE = "_baseline.so"  # beside it in a wheel for others, for processors that it does not suit
 ENTRIES: list[Callable[..., Any]] = []
 
 
@@ -77,9 +78,11 @@ def source_digest() -> str:
 def library() -> ctypes.CDLL | None:
     """The compiled engine, if it is wanted and was built from the source as it stands."""
     if os.environ.get("RVEMU_UNCOMPILED", "0") in ("", "0"):
-        is_current = _is_current() or (_BUILD_STEP.exists() and _rebuild())
-        if is_current and (compiled := ctypes.CDLL(str(LIBRARY))).suits_host():
-            return compiled
+        if is_current(LIBRARY) or (_BUILD_STEP.exists() and _rebuild()):
+            if (compiled := ctypes.CDLL(str(LIBRARY))).suits_host():
+                return compiled
+            if is_current(baseline := LIBRARY.with_name(BASELINE)):
+                return ctypes.CDLL(str(baseline))
         _warn(
             "rvemu: warning: there is no compiled engine for this source and processor, so runs "
             "will be about a thousand times slower. Install a C compiler, then reinstall rvemu."
@@ -88,9 +91,9 @@ def library() -> ctypes.CDLL | None:
     return None
 
 
-def _is_current() -> bool:
+def is_current(file: Path) -> bool:
     # Look in the file rather than load it: a library cannot be loaded a second time.
-    return LIBRARY.exists() and f"rvemu-source-{source_digest()}".encode() in LIBRARY.read_bytes()
+    return file.exists() and f"rvemu-source-{source_digest()}".encode() in file.read_bytes()
 
 
 def _rebuild() -> bool:
@@ -100,11 +103,11 @@ def _rebuild() -> bool:
 
     with _BUILD_STEP.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not _is_current():
+        if not is_current(LIBRARY):
             _warn("rvemu: the engine's source has changed; compiling it")
             if subprocess.run([sys.executable, _BUILD_STEP], check=False).returncode == 1:
                 raise EngineDefect("the engine's source is outside the compiled subset")
-    return _is_current()
+    return is_current(LIBRARY)
 
 
 def _warn(message: str) -> None:

@@ -41,11 +41,16 @@ def _host_features(folder: str) -> tuple[str, ...]:
     return X86_FEATURES if all(f"__{name.upper()}__" in macros for name in X86_FEATURES) else ()
 
 
-def compile_library(source: str, digest: str, target: Path) -> None:
-    """Build a shared library, and put it in place whole. RVEMU_CFLAGS adds to the flags."""
+def compile_library(
+    source: str, digest: str, target: Path, features: tuple[str, ...] | None = None
+) -> None:
+    """Build a shared library, and put it in place whole. RVEMU_CFLAGS adds to the flags.
+
+    It uses the given processor features, or else this host's.
+    """
     extra = shlex.split(os.environ.get("RVEMU_CFLAGS", ""))
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".build") as folder:
-        features = _host_features(folder)
+        features = _host_features(folder) if features is None else features
         test = " && ".join(f'__builtin_cpu_supports("{name}")' for name in features) or "1"
         Path(folder, "engine.c").write_text(source, encoding="utf-8")
         Path(folder, "stamp.c").write_text(STAMP.format(digest=digest, test=test), encoding="utf-8")
