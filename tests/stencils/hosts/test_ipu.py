@@ -103,7 +103,9 @@ def test_lbm_forces_no_cell_below_zero():
     assert (done.output != unforced.output).any(axis=(0, 2)).tolist() == [1, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case[0] is blur], ids=str)
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case[0] is blur], ids=lambda c: "-".join(c[1:])
+)
 def test_the_blur_of_an_impulse_where_four_tiles_meet(case):
     image = np.zeros((6, 6))
     image[3, 3] = 16
