@@ -9,7 +9,7 @@ from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.problems import problem
 from rvemu.engine.queue import SLOTS, Queue, front, pop, push, slot
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import cold, inline, outline, record, u32, u64, unlikely
+from rvemu.engine.subset import Ref, cold, inline, outline, record, u32, u64, unlikely
 
 STAGGERED_AWAY = problem(
     "this cannot repeat, since the FREP at {0:line} staggers it into {1:instruction}\n"
@@ -62,6 +62,8 @@ class Sequencer:
     index: u32  # within the current loop's body
     iteration: u32
     stagger: u32
+    is_looping: bool  # the oldest instruction is the first of the oldest loop's body
+    loop: Ref[Loop]  # the oldest
     staggered: Offload
     inner: InnerLoop
     descriptors: Annotated[list[Loop], SLOTS]
@@ -72,17 +74,32 @@ def add_loop(sequencer: Sequencer) -> Loop:
     """A loop over the instructions that come next."""
     loop = sequencer.descriptors[push(sequencer.loops)]
     loop.start, loop.has_inner = sequencer.freed + sequencer.ring.count, False
+    _free(sequencer, 0)
     return loop
 
 
 @inline
 def current_loop(sequencer: Sequencer) -> Loop:
-    return sequencer.descriptors[front(sequencer.loops)]
+    return sequencer.loop
 
 
 @inline
 def is_looping(sequencer: Sequencer) -> bool:
-    return sequencer.loops.count != 0 and current_loop(sequencer).start == sequencer.freed
+    return sequencer.is_looping
+
+
+@inline
+def _free(sequencer: Sequencer, count: u32) -> None:
+    pop(sequencer.ring, count)
+    sequencer.freed += count
+    sequencer.is_looping = (sequencer.loops.count != 0) & (sequencer.loop.start == sequencer.freed)
+
+
+def drop_loop(sequencer: Sequencer, length: u32) -> None:
+    """The oldest loop goes, and so many instructions with it."""
+    pop(sequencer.loops)
+    sequencer.loop = sequencer.descriptors[front(sequencer.loops)]
+    _free(sequencer, length)
 
 
 @inline
@@ -144,8 +161,7 @@ def is_buffered(insn: Insn) -> bool:
 def advance(sequencer: Sequencer) -> None:
     """Move on, once the upcoming instruction has issued."""
     if not is_looping(sequencer):
-        pop(sequencer.ring)
-        sequencer.freed += 1
+        _free(sequencer, 1)
         return
     loop = current_loop(sequencer)
     if unlikely(loop.has_inner):
@@ -192,8 +208,5 @@ def _advance_in_nest(sequencer: Sequencer, loop: Loop) -> None:
 
 def end_loop(sequencer: Sequencer) -> None:
     """The body's entries are freed together."""
-    length = u32(current_loop(sequencer).last_index + 1)
-    pop(sequencer.ring, length)
-    pop(sequencer.loops)
-    sequencer.freed += length
+    drop_loop(sequencer, u32(current_loop(sequencer).last_index + 1))
     sequencer.index = sequencer.iteration = sequencer.stagger = 0

@@ -88,7 +88,6 @@ class Stream:
     index_shift: u32
     queue: Queue
     credits: u32  # accesses that it may still start; a read's comes back when its element is used
-    arriving: u32  # when timed: elements in the queue that are still on their way
     uses: u32  # of the oldest element, so far
     number: u8
     running: bool  # its last access has not been made
@@ -341,7 +340,7 @@ def can_access(stream: Stream) -> bool:
 
 @inline
 def has_element(stream: Stream) -> bool:
-    return stream.queue.count > stream.arriving and not stream.writing
+    return stream.queue.count != 0 and not stream.writing
 
 
 @inline

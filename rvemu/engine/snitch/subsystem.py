@@ -27,9 +27,9 @@ from rvemu.engine.snitch.sequencer import (
     is_buffered,
     is_looping,
 )
-from rvemu.engine.snitch.streams import Streams, element, has_element, use_element
+from rvemu.engine.snitch.streams import Stream, Streams, element, use_element
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, lowest_bit, record, u32, u64, unlikely
+from rvemu.engine.subset import inline, record, u8, u32, u64, unlikely
 from rvemu.engine.waits import Wait
 
 IS_STORE: Final = 1 << 16  # beside a word's number, in the ordering queue
@@ -155,36 +155,25 @@ def stall(subsystem: Subsystem, insn: Insn, why: Wait, stream: u32 = 0) -> bool:
     return False
 
 
-@inline
-def has_elements(hart: Hart, subsystem: Subsystem, insn: Insn, streamed: u32) -> bool:
-    """Whether each stream in the mask `streamed` has an element."""
-    rest: u32 = streamed
-    while rest:
-        stream = subsystem.streams.lanes[lowest_bit(rest)]
-        if unlikely(not has_element(stream)):
-            if unlikely(stream.writing):
-                warn(hart, insn.pc, READS_WRITE_STREAM, stream.number, stream.active.pc)
-            return stall(subsystem, insn, Wait.STREAM_ELEMENT, stream.number)
-        rest &= rest - 1
-    return True
+def await_element(hart: Hart, subsystem: Subsystem, insn: Insn, number: u8) -> bool:
+    stream = subsystem.streams.lanes[number]
+    if unlikely(stream.writing):
+        warn(hart, insn.pc, READS_WRITE_STREAM, number, stream.active.pc)
+    return stall(subsystem, insn, Wait.STREAM_ELEMENT, number)
 
 
 @inline
-def take_operands(hart: Hart, streams: Streams, insn: Insn, streamed: u32) -> tuple[u64, u64, u64]:
-    """A stream that is named twice gives one element."""
-    a: u64 = hart.f[insn.fs1]
-    b: u64 = hart.f[insn.fs2]
-    c: u64 = hart.f[insn.fs3]
-    rest: u32 = streamed
-    while rest:
-        number = lowest_bit(rest)
-        value = element(streams.lanes[number])
-        a = value if insn.fs1 == number else a
-        b = value if insn.fs2 == number else b
-        c = value if insn.fs3 == number else c
-        use_element(hart, insn.pc, streams.lanes[number])
-        rest &= rest - 1
-    return a, b, c
+def take_element(
+    hart: Hart, insn: Insn, stream: Stream, a: u64, b: u64, c: u64
+) -> tuple[u64, u64, u64]:
+    """Put it in place of the operands that name it. A stream named twice gives one element."""
+    number, value = stream.number, element(stream)
+    use_element(hart, insn.pc, stream)
+    return (
+        value if insn.fs1 == number else a,
+        value if insn.fs2 == number else b,
+        value if insn.fs3 == number else c,
+    )
 
 
 @inline

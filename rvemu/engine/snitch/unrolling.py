@@ -8,9 +8,14 @@ from typing import Annotated, Final
 from rvemu.engine.chain import COMPUTES_IN_CHAIN, leave_to_step
 from rvemu.engine.insn import NO_ADDRESS, NO_FLOW, STREAMS_ARE_ON, Insn, Unit
 from rvemu.engine.meanings import evaluate
-from rvemu.engine.queue import pop
 from rvemu.engine.snitch import flow
-from rvemu.engine.snitch.sequencer import Loop, current_loop, is_buffered, stagger_registers
+from rvemu.engine.snitch.sequencer import (
+    Loop,
+    current_loop,
+    drop_loop,
+    is_buffered,
+    stagger_registers,
+)
 from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import Ref, cold, following, i64, record, u8, u32, u64, unlikely
@@ -116,7 +121,7 @@ def _unroll_and_run(hart: Hart, insn: Insn, left: i64) -> i64:
                 loop.registers |= hart.system.guard(loop.insns[body], True)
         insn.run, insn.unrolled = _run, code.unrolled_count
         code.unrolled_count += 1
-    pop(sequencer.loops)
+    drop_loop(sequencer, 0)
     return insn.run(hart, insn, left)
 
 

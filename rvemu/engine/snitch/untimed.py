@@ -11,14 +11,15 @@ from rvemu.engine.snitch.settling import settle, settle_all
 from rvemu.engine.snitch.streams import (
     STREAMS,
     give_result,
+    has_element,
     takes_result,
 )
 from rvemu.engine.snitch.subsystem import (
     Subsystem,
     attempt,
+    await_element,
     bypasses_ring,
     calculate,
-    has_elements,
     has_token,
     head,
     is_offloaded,
@@ -29,7 +30,7 @@ from rvemu.engine.snitch.subsystem import (
     offload,
     source_bits,
     stall,
-    take_operands,
+    take_element,
     writes_stream,
 )
 from rvemu.engine.state import Hart, Stop
@@ -140,12 +141,18 @@ def _answer(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
 def _issue(hart: Hart, subsystem: Subsystem, entry: Offload, from_ring: bool) -> bool:
     insn, streams = entry.insn, subsystem.streams
     streamed, to_stream = source_bits(insn) & streams.enabled, writes_stream(streams, insn)
-    if not has_elements(hart, subsystem, insn, streamed):
-        return False
+    for source in tuple(range(STREAMS)):
+        if streamed >> source & 1 and not has_element(streams.lanes[source]):
+            return await_element(hart, subsystem, insn, source)
     if to_stream and not takes_result(streams.lanes[insn.fd]):
         return stall(subsystem, insn, Wait.STREAM_ROOM, insn.fd)
     observe_issue(hart, subsystem.sequencer, insn, from_ring)
-    a, b, c = take_operands(hart, streams, insn, streamed)
+    a: u64 = hart.f[insn.fs1]
+    b: u64 = hart.f[insn.fs2]
+    c: u64 = hart.f[insn.fs3]
+    for taken in tuple(range(STREAMS)):
+        if streamed >> taken & 1:
+            a, b, c = take_element(hart, insn, streams.lanes[taken], a, b, c)
     value: u64
     if insn.unit == Unit.FP_MEMORY:
         value = access_memory(hart, Agent.FPU, insn, physical(hart, entry.a), b)

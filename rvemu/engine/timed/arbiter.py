@@ -63,3 +63,29 @@ def choose_of_two(pair: Pair, requests: u32) -> u32:
 @inline
 def served_of_two(pair: Pair) -> None:
     pair.pointer, pair.held = pair.winner ^ int(pair.held == 3), 0
+
+
+@record
+class Pairs:
+    """Up to 64 of those, a bit of each word for each."""
+
+    pointers: u64
+    first: u64  # the requests that are held
+    second: u64
+    for_second: u64
+
+
+@inline
+def choose_each(pairs: Pairs, first: u64, second: u64) -> None:
+    free = ~(pairs.first | pairs.second)
+    pairs.first |= first & free
+    pairs.second |= second & free
+    pairs.for_second = pairs.second & (~pairs.first | pairs.pointers)
+
+
+@inline
+def served_each(pairs: Pairs, served: u64) -> None:
+    moved = pairs.for_second ^ pairs.first & pairs.second
+    pairs.pointers = pairs.pointers & ~served | moved & served
+    pairs.first &= ~served
+    pairs.second &= ~served

@@ -1,24 +1,30 @@
-"""The scratchpad's banks. Each grants one port a cycle, as `arbiter.py` describes."""
+"""The scratchpad's banks. Each grants one port a cycle, as `arbiter.py` describes.
+
+There may be more ports than a word has bits, so each arbiter is worked out as the ports ask.
+"""
 
 from typing import Annotated, Final
 
-from rvemu.engine.subset import inline, record, u16, u32, u64, unlikely
+from rvemu.engine.subset import inline, record, u8, u16, u32, u64, unlikely
 
-PORTS_PER_CORE: Final = 3
 BANKS_PER_BEAT: Final = 8
 MOST_BANKS: Final = 1024
+NOBODY: Final = 0xFFFF
+
+# Ports come in bundles, so that one word has a bit for each port of a bundle.
+PORTS_PER_CORE: Final = 3
+BUNDLE: Final = 63
+MOST_BUNDLES: Final = 4
+_PLACES: Final = bytes((port // BUNDLE << 6 | port % BUNDLE) & 255 for port in range(256))
 
 
 @record
 class Bank:
-    """There may be more ports than a word has bits, so the arbiter is worked out as they ask."""
-
-    asked_at: u64  # the cycle, plus one
-    held_at: u64  # the same, if its winner was then not served; else 0
-    free_at: u64  # after an atomic or a DMA beat
     pointer: u16
-    next_pointer: u16
-    winner: u16
+    winner: u16  # among those that ask: the least port XOR the pointer
+    successor: u16  # and the least distance up from just above the pointer
+    frozen: u16  # NOBODY while later requests are ignored; else 0
+    free_at: u64  # after an atomic or a DMA beat
 
 
 @record
@@ -27,7 +33,8 @@ class Banks:
     asked_count: u32
     grants: u64
     requests: u64
-    asked: Annotated[list[u16], MOST_BANKS]  # those that have a request in this cycle
+    granted: Annotated[list[u64], MOST_BUNDLES]  # ports, in this cycle
+    asked: Annotated[list[u16], 2 * MOST_BANKS]  # the banks that have a request
     all: Annotated[list[Bank], MOST_BANKS]
 
 
@@ -37,37 +44,36 @@ def bank_of(banks: Banks, offset: u64) -> u32:
 
 
 @inline
-def ask(banks: Banks, port: u32, offset: u32, since: u64, now: u64) -> None:
-    """A port asks for a word, as it has done in every cycle from `since`. Lower ports ask first."""
+def ask(banks: Banks, port: u8, offset: u32) -> None:
+    """A port asks in every cycle until it is granted."""
     number = bank_of(banks, offset)
     bank = banks.all[number]
-    banks.requests += 1
-    if unlikely(bank.held_at != 0) and since >= bank.held_at:
-        return
-    if bank.asked_at != u64(now + 1):
-        bank.asked_at, bank.winner, bank.next_pointer = now + 1, port, port
-        banks.asked[banks.asked_count % MOST_BANKS] = number
-        banks.asked_count += 1
-    else:
-        pointer, chosen = bank.pointer, bank.next_pointer
-        bank.winner = port if port ^ pointer < bank.winner ^ pointer else bank.winner
-        bank.next_pointer = port if (chosen <= pointer) & (pointer < port) else chosen
+    banks.asked[banks.asked_count % (2 * MOST_BANKS)] = number
+    banks.asked_count += int(bank.winner == NOBODY)
+    bank.winner = min(bank.winner, port ^ bank.pointer | bank.frozen)
+    bank.successor = min(bank.successor, u8(port + ~bank.pointer) | bank.frozen)
 
 
 @inline
-def grants(banks: Banks, bank: Bank, now: u64) -> bool:
-    """Whether the bank serves its winner in this cycle."""
-    if unlikely(now < bank.free_at):
-        bank.held_at = bank.held_at if bank.held_at else now + 1
-        return False
-    bank.pointer, bank.held_at = bank.next_pointer, 0
-    banks.grants += 1
-    return True
+def grant(banks: Banks, now: u64) -> None:
+    count, banks.asked_count = min(banks.asked_count, MOST_BANKS), 0
+    for place in range(count):
+        number = banks.asked[place] % MOST_BANKS
+        bank = banks.all[number]
+        if unlikely(now < bank.free_at):
+            banks.asked[banks.asked_count % MOST_BANKS], bank.frozen = number, NOBODY
+            banks.asked_count += 1
+            continue
+        winner = _PLACES[u8(bank.winner ^ bank.pointer)]
+        banks.granted[winner >> 6] |= 1 << (winner & 63)
+        bank.pointer = u8(bank.pointer + 1 + bank.successor)
+        bank.winner, bank.successor, bank.frozen = NOBODY, NOBODY, 0
+    banks.grants += count - banks.asked_count
 
 
 @inline
-def start_atomic(bank: Bank, now: u64) -> None:
-    bank.free_at = now + 3
+def start_atomic(banks: Banks, address: u64, now: u64) -> None:
+    banks.all[bank_of(banks, address)].free_at = now + 3
 
 
 def give_to_dma(banks: Banks, address: u64, now: u64) -> None:

@@ -3,23 +3,23 @@
 from rvemu.engine import barrier
 from rvemu.engine.insn import Kind
 from rvemu.engine.snitch.subsystem import attempt, head
-from rvemu.engine.subset import inline, lowest_bit, outline, u64
+from rvemu.engine.subset import inline, lowest_bit, u64
 from rvemu.engine.timed import (
-    banks,
     core,
     core_port,
     crossbar,
     dma_engine,
     l0_cache,
     l1_cache,
+    lanes,
     lsu,
     main_memory,
     multiplier,
     outbox,
+    ports,
     scratchpad_port,
 )
 from rvemu.engine.timed.arbiter import choose, served
-from rvemu.engine.timed.banks import MOST_BANKS, PORTS_PER_CORE
 from rvemu.engine.timed.crossbar import MAIN, SCRATCHPAD
 from rvemu.engine.timed.records import TimedCluster
 
@@ -28,11 +28,13 @@ def step(cluster: TimedCluster) -> None:
     now = cluster.cluster.now
     releases = barrier.all_have_arrived(cluster.cluster)
     multiplier.offer(cluster.multiplier, now)
+    for bundle in cluster.bundles:
+        lanes.begin_cycle(bundle, now)
     for each in cluster.cores:
         core.step(cluster, each, now)
     if not wide_port_is_idle(cluster):
         _step_wide_port(cluster, now)
-    _grant_banks(cluster, now)
+    ports.step(cluster, now)
     if cluster.core_port.requests or cluster.core_port.answered:
         _grant_core_port(cluster, now)
     if cluster.multiplier.requests:
@@ -56,16 +58,6 @@ def _step_wide_port(cluster: TimedCluster, now: u64) -> None:
     crossbar.step(cluster.crossbar, engine, now)
     main_memory.step(cluster.main_memory, targets[MAIN], engine, now)
     scratchpad_port.step(cluster.scratchpad_port, targets[SCRATCHPAD], engine, cluster.banks, now)
-
-
-@outline
-def _grant_banks(cluster: TimedCluster, now: u64) -> None:
-    for place in range(cluster.banks.asked_count):
-        bank = cluster.banks.all[cluster.banks.asked[place % MOST_BANKS] % MOST_BANKS]
-        if banks.grants(cluster.banks, bank, now):
-            winner = cluster.cores[bank.winner // PORTS_PER_CORE]
-            core.grant(winner, bank.winner % PORTS_PER_CORE, bank, now)
-    cluster.banks.asked_count = 0
 
 
 def _grant_core_port(cluster: TimedCluster, now: u64) -> None:

@@ -12,20 +12,16 @@ from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.snitch.subsystem import Subsystem, attempt, bypasses_ring, head, move_to_ring
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, outline, u8, u32, u64, unlikely
-from rvemu.engine.timed import answers, banks, fpu, integer, l0_cache, lanes, lsu, pipelines
+from rvemu.engine.timed import answers, fpu, integer, l0_cache, lanes, lsu, pipelines
 from rvemu.engine.timed.answers import FROM_FPU, FROM_MULTIPLIER
-from rvemu.engine.timed.arbiter import choose_of_two, served_of_two
-from rvemu.engine.timed.banks import PORTS_PER_CORE, Bank
 from rvemu.engine.timed.core_port import has_answer_for
 from rvemu.engine.timed.multiplier import take_offer
 from rvemu.engine.timed.pipelines import FMA, NO_PIPELINE
-from rvemu.engine.timed.profiling import note_core_grant, note_stream_grant
 from rvemu.engine.timed.records import TimedCluster, TimedCore
 from rvemu.engine.traps import interrupt_is_pending, take_interrupt
 from rvemu.engine.waits import Wait
 
-STREAM_SIDE: Final = 0  # the inputs of the first port's arbiter
-CORE_SIDE: Final = 1
+_ITS_LANES: Final = (1 << STREAMS) - 1
 
 
 @inline
@@ -65,7 +61,8 @@ def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None
     answered = not quiet and units.integer.answered != 0
     answers_ready = not quiet and core.answers.ready.queue.count != 0
 
-    _ask_for_memory(cluster, core, subsystem, quiet, now)
+    if not quiet:
+        _ask_for_memory(cluster, core)
     flags, port_is_taken, stream_is_full = _take_results(cluster, core, subsystem, quiet, now)
     expects_answer = not quiet and units.granted.count != 0
     releases_order = expects_answer and _answer(cluster, core, port_is_taken, now)
@@ -74,7 +71,7 @@ def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None
         _blame_full_stream(core, subsystem, now)
     if offloads != 0 and subsystem.offloads.count == offloads:
         _move_head(cluster, core, ring_has_room, loops_have_room, dma_can_answer)
-    if unlikely(core.has_streams_to_start):
+    if unlikely(core.bundle.to_start >> (core.first_place & 63) & _ITS_LANES != 0):
         _start_streams(hart, core, subsystem, now)
     if core.is_parked and not (can_offload or releases_order or hart.csrs.mip != 0):
         port_is_taken = False
@@ -106,45 +103,13 @@ def _count_cycle(core: TimedCore, core_wait: Wait, fpu_wait: Wait) -> None:
 
 
 @inline
-def _ask_for_memory(
-    cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, quiet: bool, now: u64
-) -> None:
-    streams, units, port = subsystem.streams, core.units, u32(PORTS_PER_CORE * core.number)
-    requests: u32 = int(lanes.asks(streams.lanes[0], core.lanes[0], now))
-    if not quiet and lsu.choose_request(units):
-        if units.chosen.is_local:
-            requests |= 1 << CORE_SIDE
-        else:
-            cluster.core_port.requests |= 1 << (core.number & 63)
-    if not quiet:
-        units.retries = requests >> CORE_SIDE != 0 and units.has_asked
-        units.has_asked = requests >> CORE_SIDE != 0
-    if requests:
-        core.first_port_since = core.first_port_since if core.first_port.held else now
-        for_core = choose_of_two(core.first_port, requests) == CORE_SIDE
-        offset = u32(units.chosen.address) if for_core else core.lanes[0].offset
-        banks.ask(cluster.banks, port, offset, core.first_port_since, now)
-    for number in tuple(range(1, STREAMS)):
-        lane = core.lanes[number]
-        if lanes.asks(streams.lanes[number], lane, now):
-            banks.ask(cluster.banks, u32(port + number), lane.offset, lane.since, now)
-
-
-@inline
-def grant(core: TimedCore, port: u32, bank: Bank, now: u64) -> None:
-    """A bank serves one of the core's ports."""
-    if port == 0:
-        served_of_two(core.first_port)
-        if core.first_port.winner == CORE_SIDE:
-            note_core_grant(core, now)
-            lsu.carry_out(core.hart, lsu.grant(core.units))
-            if core.units.chosen.insn.kind == Kind.ATOMIC:
-                banks.start_atomic(bank, now)
-            return
-    streams = core.subsystem.streams
-    note_stream_grant(core, port, now)
-    lanes.grant(core.hart, streams, streams.lanes[port], core.lanes[port], now)
-    core.has_streams_to_start |= not streams.lanes[port].running
+def _ask_for_memory(cluster: TimedCluster, core: TimedCore) -> None:
+    units = core.units
+    asks = lsu.choose_request(units)
+    asks_bank = asks and units.chosen.is_local
+    cluster.core_port.requests |= (asks and not asks_bank) << (core.number & 63)
+    core.bundle.core_asks |= asks_bank << (core.first_place & 63)
+    units.retries, units.has_asked = asks_bank and units.has_asked, asks_bank
 
 
 @inline
@@ -187,7 +152,7 @@ def _blame_full_stream(core: TimedCore, subsystem: Subsystem, now: u64) -> None:
     """Whatever issue waits for, it is because a result cannot leave."""
     if subsystem.fpu_wait in (Wait.FP_UNIT, Wait.FP_RESULT, Wait.NO_WORK):
         result = pipelines.oldest(core.pipelines, pipelines.offered(core.pipelines, now))
-        conflict = core.lanes[result.fd].lost != 0
+        conflict = lanes.has_lost(core.bundle, u8(core.first_place + result.fd))
         subsystem.fpu_wait = Wait.BANK_CONFLICT if conflict else Wait.STREAM_ROOM
         subsystem.fpu_wait_pc, subsystem.fpu_wait_stream = result.pc, result.fd
 
@@ -234,7 +199,8 @@ def _move_head(
             done, value = attempt(core.hart, subsystem)
             if done:
                 answers.add_for(core.answers.from_streams, insn, value)
-                core.is_quiet, core.has_streams_to_start = False, True
+                core.is_quiet = False
+                core.bundle.to_start |= 1 << (core.first_place & 63)
     elif insn.unit == Unit.SEQUENCER:
         subsystem.head_wait = Wait.SEQUENCER_ROOM
         if loops_have_room:
@@ -257,12 +223,14 @@ def _start_streams(hart: Hart, core: TimedCore, subsystem: Subsystem, now: u64) 
         streams.may_be_joined = advance_joint(hart, streams, subsystem.joint)
         for joined in streams.lanes:
             streams.may_be_joined |= is_joined(joined)
-    for number in tuple(range(STREAMS)):
-        stream = streams.lanes[number]
+    for number in range(STREAMS):
+        stream, place = streams.lanes[number], u8(core.first_place + number)
         if stream.changed and not stream.running:
-            lanes.take_over(hart, stream, core.lanes[number], now)
+            lanes.take_over(core.bundle, place, now)
             streams.may_be_joined |= is_joined(stream)
-    core.has_streams_to_start = streams.may_be_joined
+        lanes.refresh(core.bundle, place, stream)
+    core.bundle.to_start &= ~(_ITS_LANES << (core.first_place & 63))
+    core.bundle.to_start |= streams.may_be_joined << (core.first_place & 63)
 
 
 @inline
@@ -305,7 +273,7 @@ def _has_nothing_in_flight(core: TimedCore) -> bool:
 def _is_at_rest(core: TimedCore, subsystem: Subsystem) -> bool:
     """Whether a sleeping core's next cycle would change nothing."""
     for stream in subsystem.streams.lanes:
-        if stream.running or stream.changed or stream.arriving:
+        if stream.running or stream.changed:
             return False
     queued = subsystem.offloads.count | subsystem.sequencer.ring.count
     if not core.is_quiet or queued | core.pipelines.occupied | core.hart.busy:

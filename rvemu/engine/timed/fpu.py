@@ -9,21 +9,21 @@ from rvemu.engine.snitch.sequencer import Offload, advance, current_loop, has_ne
 from rvemu.engine.snitch.streams import give_result, takes_result
 from rvemu.engine.snitch.subsystem import (
     Subsystem,
+    await_element,
     bypasses_ring,
     calculate,
-    has_elements,
     has_token,
     head,
     is_stream_controlled,
     observe_issue,
     source_bits,
     stall,
-    take_operands,
+    take_element,
     writes_stream,
 )
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, likely, outline, u32, u64
-from rvemu.engine.timed import lsu, pipelines
+from rvemu.engine.subset import inline, likely, lowest_bit, outline, u8, u32, u64, unlikely
+from rvemu.engine.timed import lanes, lsu, pipelines
 from rvemu.engine.timed.pipelines import Result
 from rvemu.engine.timed.records import TimedCore
 from rvemu.engine.waits import Wait
@@ -35,10 +35,12 @@ INEXACT: Final = 1
 def write_back(hart: Hart, core: TimedCore, subsystem: Subsystem, result: Result) -> bool:
     """Send a result to its register, and to its stream if that has room."""
     if result.to_stream:
-        stream = subsystem.streams.lanes[result.fd]
-        if not takes_result(stream):
+        stream, place = subsystem.streams.lanes[result.fd], u8(core.first_place + result.fd)
+        has_arrived = stream.writing or core.bundle.readable >> (place & 63) & 1 != 0
+        if not (has_arrived and takes_result(stream)):
             return False
         give_result(hart, result.pc, stream, result.value)
+        lanes.refresh(core.bundle, place, stream)
     write_f(hart, result.pc, result.fd, result.value)
     core.busy_floats &= ~(1 << (result.fd & 63))
     return True
@@ -130,12 +132,9 @@ def _is_ready(
     if awaited:
         conflict = awaited & core.loading_floats != 0 and core.units.retries
         return stall(subsystem, insn, Wait.BANK_CONFLICT if conflict else Wait.FP_RESULT)
-    if not has_elements(hart, subsystem, insn, streamed):
-        lane = core.lanes[subsystem.fpu_wait_stream]
-        if lane.lost:
-            lane.lost -= 1
-            subsystem.fpu_wait = Wait.BANK_CONFLICT
-        return False
+    missing = streamed & ~(core.bundle.readable >> (core.first_place & 63))
+    if unlikely(missing != 0):
+        return _await_element(hart, core, insn, lowest_bit(missing))
     if unit == Unit.FP_MEMORY:
         why = Wait.BANK_CONFLICT if core.units.retries else Wait.FP_MEMORY_QUEUE
         return can_access or stall(subsystem, insn, why)
@@ -143,6 +142,16 @@ def _is_ready(
         return True
     pipeline = core.pipelines.all[pipelines.pipeline_of(unit)]
     return not is_full(pipeline.queue) or stall(subsystem, insn, Wait.FP_UNIT)
+
+
+@outline
+def _await_element(hart: Hart, core: TimedCore, insn: Insn, number: u8) -> bool:
+    await_element(hart, core.subsystem, insn, number)
+    place = core.first_place + number & 63
+    if lanes.has_lost(core.bundle, place):
+        core.bundle.lanes[place].lost -= 1
+        core.subsystem.fpu_wait = Wait.BANK_CONFLICT
+    return False
 
 
 @inline
@@ -160,7 +169,16 @@ def _start(
     section = core.sections.all[entry.section]
     section.fp_issues += 1
     section.last_fp_issue = now
-    a, b, c = take_operands(hart, streams, insn, streamed)
+    a: u64 = hart.f[insn.fs1]
+    b: u64 = hart.f[insn.fs2]
+    c: u64 = hart.f[insn.fs3]
+    rest: u32 = streamed
+    while rest:
+        place = core.first_place + lowest_bit(rest) & 63
+        stream = core.bundle.lanes[place].stream
+        a, b, c = take_element(hart, insn, stream, a, b, c)
+        lanes.refresh_after_use(core.bundle, place, stream)
+        rest &= rest - 1
     result_bit = 1 << (insn.fd & 63) & ~(streams.enabled | 1 << SPARE)
     core.busy_floats |= result_bit
     if unit == Unit.FP_MEMORY:

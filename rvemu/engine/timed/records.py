@@ -1,20 +1,16 @@
 """How the timed units fit together in a core and in a cluster."""
 
-from typing import Annotated
-
-from rvemu.engine.snitch.streams import STREAMS
 from rvemu.engine.snitch.subsystem import Subsystem
 from rvemu.engine.state import Cluster, Hart
-from rvemu.engine.subset import Ref, Span, record, u32, u64
+from rvemu.engine.subset import Ref, Span, record, u8, u32, u64
 from rvemu.engine.timed.answers import Answers
-from rvemu.engine.timed.arbiter import Pair
 from rvemu.engine.timed.banks import Banks
 from rvemu.engine.timed.core_port import CorePort
 from rvemu.engine.timed.crossbar import Crossbar
 from rvemu.engine.timed.dma_engine import DmaEngine
 from rvemu.engine.timed.l0_cache import L0Cache
 from rvemu.engine.timed.l1_cache import L1Cache
-from rvemu.engine.timed.lanes import Lane
+from rvemu.engine.timed.lanes import Bundle
 from rvemu.engine.timed.lsu import LoadStoreUnits
 from rvemu.engine.timed.main_memory import MainMemory
 from rvemu.engine.timed.multiplier import Multiplier
@@ -31,16 +27,14 @@ class TimedCore:
     is_dormant: bool  # asleep, with nothing in flight
     is_quiet: bool  # no access, answer or result is in flight, but for sums and products
     is_parked: bool  # its integer core has nothing to do until the offload queue has room
-    has_streams_to_start: bool  # perhaps
+    first_place: u8  # of its three lanes, in their bundle
+    bundle: Ref[Bundle]
     busy_floats: u64  # the FP registers that await a result, as bits
     loading_floats: u64  # those of them that await a load
     loading: u32  # the integer registers that do
     sections: Ref[Sections]
-    first_port: Pair  # which stream 0 shares with the loads and stores
-    first_port_since: u64
     l0: L0Cache
     answers: Answers
-    lanes: Annotated[list[Lane], STREAMS]
     pipelines: Pipelines
     units: LoadStoreUnits
 
@@ -49,6 +43,7 @@ class TimedCore:
 class TimedCluster:
     cluster: Ref[Cluster]
     cores: Span[TimedCore]
+    bundles: Span[Bundle]
     banks: Banks
     l1: L1Cache
     core_port: CorePort

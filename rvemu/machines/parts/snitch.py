@@ -107,6 +107,7 @@ def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]
     set_depth(subsystem.offloads, spec.core.offload_queue)
     set_depth(subsystem.ordering, spec.core.ordering_queue)
     set_depth(subsystem.sequencer.ring, spec.sequencer.instructions)
+    subsystem.sequencer.loop = subsystem.sequencer.descriptors[0]
     set_depth(subsystem.sequencer.loops, spec.sequencer.loops)
     set_depth(subsystem.joint.tokens, spec.streams.token_queue)
     streams = subsystem.streams

@@ -10,10 +10,11 @@ from rvemu.engine.snitch.dma import Dma
 from rvemu.engine.state import Cluster, Hart
 from rvemu.engine.subset import u8, u32
 from rvemu.engine.timed import l1_cache
+from rvemu.engine.timed.banks import BUNDLE, NOBODY, PORTS_PER_CORE
 from rvemu.engine.timed.beats import BEAT_BYTES, Fifo
 from rvemu.engine.timed.dma_engine import BYTES_ON_THE_WAY
 from rvemu.engine.timed.l0_cache import NO_LINE
-from rvemu.engine.timed.lanes import NEVER
+from rvemu.engine.timed.lanes import Bundle
 from rvemu.engine.timed.loop import Group, Timeline, run_timed
 from rvemu.engine.timed.main_memory import BYTE, CHAIN_LATENCY, Device
 from rvemu.engine.timed.multiplier import DIVIDER, MULTIPLIER
@@ -63,11 +64,17 @@ def _build_cluster(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> N
     spec, arena = engine.spec, engine.arena
     assert spec.core and spec.scratchpad and spec.main_memory
     timed.cluster, timed.cores = cluster, arena.span(TimedCore, len(cluster.harts))
+    timed.bundles = arena.span(Bundle, -(-PORTS_PER_CORE * len(timed.cores) // BUNDLE))
+    for bundle in timed.bundles:
+        bundle.calendar_mask = (1 << (spec.streams.address_queue + 3).bit_length()) - 1
     for number, (core, hart) in enumerate(zip(timed.cores, cluster.harts, strict=True)):
-        core.number = number
+        which, core.first_place = divmod(PORTS_PER_CORE * number, BUNDLE)
+        core.number, core.bundle = number, timed.bundles[which]
         _build_core(engine, core, hart)
     cluster.peripherals.counters.timed = timed
     timed.banks.mask = spec.scratchpad.banks - 1
+    for bank in timed.banks.all[: spec.scratchpad.banks]:
+        bank.winner = bank.successor = NOBODY
     timed.core_port.latency = spec.main_memory.latency
     set_depth(timed.core_port.flying, spec.main_memory.core_accesses)
     timed.multiplier.latency = spec.core.multiply_latency
@@ -123,8 +130,9 @@ def _build_core(engine: "Engine", core: TimedCore, hart: Hart) -> None:
     set_depth(core.answers.ready.queue, spec.core.answer_queue)
     set_depth(core.answers.from_dma.queue, _LINK_DEPTH)
     set_depth(core.answers.from_streams.queue, 1)
-    for lane in core.lanes:
-        lane.data_at = lane.index_at = lane.arrives_at = NEVER
+    for place, stream in enumerate(hart.subsystem.streams.lanes, core.first_place):
+        lane = core.bundle.lanes[place]
+        lane.hart, lane.core, lane.stream = hart, core, stream
         set_depth(lane.addresses, spec.streams.address_queue)
         set_depth(lane.indices, spec.streams.index_queue)
     fpu = spec.fpu
