@@ -170,7 +170,7 @@ def can_be_hasty(op: Op) -> bool:
     return op.unit is Unit.FP_FMA and op.extension in ("f", "d")
 
 
-def _handler(op: Op) -> Handler:
+def handler_for(op: Op, then: Handler = go_on) -> Handler:
     if op.registers > 1 or op.find_width:
         return _pair_handler(op)
     if "hart" in op.parameters or op.kind > Kind.STORE or op.unit is Unit.SEQUENCER:
@@ -208,12 +208,12 @@ def _handler(op: Op) -> Handler:
                 return leave_to_step(hart, insn, left)
             hart.x[insn.rs1] = new_base(*[pick(hart, insn, a, b, c, rm) for pick in base_arguments])
         if not has_result:
-            return go_on(hart, insn, left)
+            return then(hart, insn, left)
         value = meaning(*[pick(hart, insn, a, b, c, rm) for pick in arguments])
         if hasty and unlikely(hart.env.gave_up):
             return _compute_again(hart, insn, left)
         if kind is Kind.BRANCH and not value:
-            return go_on(hart, insn, left)
+            return then(hart, insn, left)
         if kind is Kind.BRANCH or kind is Kind.JUMP:
             target = u32(insn.pc + insn.imm) if kind is Kind.BRANCH else value
             block = insn.target
@@ -228,13 +228,13 @@ def _handler(op: Op) -> Handler:
             hart.f[insn.fd] = value
         else:
             hart.x[insn.rd] = value
-        return go_on(hart, insn, left)
+        return then(hart, insn, left)
 
     handle.__name__ = f"chain_{meaning.__name__}"
     return handle
 
 
-HANDLERS = Table(lambda: map(_handler, OPS))
+HANDLERS = Table(lambda: map(handler_for, OPS))
 # By row: whether the handler is sure to do it, unless one of the instruction's concerns holds.
 COMPUTES_IN_CHAIN = Table(
     lambda: (

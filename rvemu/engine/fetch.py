@@ -8,6 +8,7 @@ from rvemu.engine.compressed import expand, is_compressed
 from rvemu.engine.decode import decode
 from rvemu.engine.events import Agent, What, observe, wants
 from rvemu.engine.faults import keep_order
+from rvemu.engine.fusion import fuse
 from rvemu.engine.insn import NO_ADDRESS, Insn, Kind
 from rvemu.engine.memory import DECODED, holds, locate_code, mark
 from rvemu.engine.observers.breaks import is_breakpoint
@@ -63,12 +64,15 @@ def _decode_block(hart: Hart, start: u32) -> Insn:
     first = code.used
     code.index[index_slot(start)] = first
     pc: u32 = start
+    was_plain = False
     for position in range(LONGEST_BLOCK):
         insn = code.insns[code.used]
         _decode_at(hart, pc, insn)
         insn.run = HANDLERS[insn.op] if insn.kind < Kind.ILLEGAL else leave_to_step
-        if hart.decoupled and insn.kind < Kind.ILLEGAL:
-            choose_handler(insn)
+        is_plain = insn.kind < Kind.ILLEGAL and not (hart.decoupled and choose_handler(insn))
+        if was_plain and is_plain and not (system.is_checked or wants(hart, What.BREAK)):
+            fuse(code.insns[u32(code.used - 1)], insn)
+        was_plain = is_plain
         if system.is_checked:
             system.guard(insn, False)
         if wants(hart, What.BREAK) and is_breakpoint(system.breaks, pc):

@@ -41,16 +41,20 @@ class Unrolled:
     insns: Annotated[list[Insn], ROOM + 1]
 
 
-def choose_handler(insn: Insn) -> None:
-    """For a newly decoded instruction of a decoupled core."""
+def choose_handler(insn: Insn) -> bool:
+    """For a newly decoded instruction of a decoupled core. Say whether it gets another handler."""
     if insn.unit == Unit.SEQUENCER:
         insn.run = _unroll_and_run
     elif insn.unit == Unit.STREAM_CONFIG:
         insn.run = flow.run_configuration
+    elif flow.streams_read(insn) | flow.stream_written(insn) == 0:
+        return False
     elif COMPUTES_IN_CHAIN[insn.op]:
         flow.use_streams(insn)
-    elif flow.streams_read(insn) | flow.stream_written(insn):
+    else:
         insn.concerns |= STREAMS_ARE_ON
+        return False
+    return True
 
 
 def _come_back(hart: Hart, insn: Insn, left: i64) -> i64:

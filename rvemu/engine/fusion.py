@@ -1,0 +1,54 @@
+"""One handler for two common instructions in a row, which saves the jump between them."""
+
+from rvemu.engine.chain import Handler, go_on, handler_for
+from rvemu.engine.insn import Insn
+from rvemu.engine.state import Hart
+from rvemu.engine.subset import Table, following, i64, inline
+from rvemu.isa.define import Op
+from rvemu.isa.table import OPS
+
+_INTEGER = "addi add slli srli xor lw lbu sw sb"
+_BRANCHES = "beq bne blt bge bltu bgeu"
+_FLOAT = "addi fld fsd fadd.d fmul.d fmadd.d"
+_PAIRS = (
+    None,
+    *{
+        (first, second): None
+        for firsts, seconds in ((_INTEGER, f"{_INTEGER} {_BRANCHES}"), (_FLOAT, _FLOAT))
+        for first in firsts.split()
+        for second in seconds.split()
+    },
+)
+_NAMES = ("", *dict.fromkeys(f"{_INTEGER} {_BRANCHES} {_FLOAT}".split()))
+
+
+def _name(op: Op) -> str:
+    is_listed = op.extension in ("i", "d") and op.encoding.mnemonic in _NAMES
+    return op.encoding.mnemonic if is_listed else ""
+
+
+def _fused(pair: tuple[str, str] | None) -> Handler:
+    if not pair:
+        return go_on
+    first, second = (next(op for op in OPS if _name(op) == name) for name in pair)
+    body = inline(handler_for(second))
+
+    @inline
+    def go_straight_on(hart: Hart, insn: Insn, left: i64) -> i64:
+        return body(hart, following(insn), left)
+
+    return handler_for(first, go_straight_on)
+
+
+_NUMBERS = Table(lambda: (_NAMES.index(_name(op)) for op in OPS))
+_PAIR_NUMBERS = Table(
+    lambda: (_PAIRS.index((a, b)) if (a, b) in _PAIRS else 0 for a in _NAMES for b in _NAMES)
+)
+_HANDLERS = Table(lambda: map(_fused, _PAIRS))
+
+
+def fuse(first: Insn, second: Insn) -> None:
+    """Both must have their plain handlers. The second keeps its own, for whoever starts there."""
+    number = _PAIR_NUMBERS[_NUMBERS[first.op] * len(_NAMES) + _NUMBERS[second.op]]
+    if number:
+        first.run = _HANDLERS[number]
