@@ -47,7 +47,10 @@ _MOST_LINES_ALIKE = 6
 
 
 def describe_findings(scene: Scene, checker: Checker, ended: bool) -> tuple[Finding, ...]:
-    """In the order seen. `ended` says that the program has, and every hart has come to rest."""
+    """The likeliest causes first, then in the order seen.
+
+    `ended` says that the program has, and every hart has come to rest.
+    """
     seen = list(checker.sightings[0 : checker.sighting_count])
     explained = {pc for s in seen if s.code in _CONFLICTS for pc in (s.pc, s.other_pc)}
     system = scene.engine.system
@@ -60,7 +63,7 @@ def describe_findings(scene: Scene, checker: Checker, ended: bool) -> tuple[Find
         if alike:
             report = report._replace(details=[*report.details, _likewise(scene, first, alike)])
         found.append(_finding(scene, KINDS.get(first.code, "misuse"), report))
-    return (*found, *(_unfinished(scene) if ended else ()))
+    return (*(_unfinished(scene) if ended else ()), *found)
 
 
 def _finding(scene: Scene, kind: str, report: Report) -> Finding:
@@ -141,6 +144,9 @@ def _report(scene: Scene, sighting: Sighting) -> Report:
     earlier = _party(scene, sighting.other_actor, sighting.other_pc, wrote)
     if sighting.code == footprints.RACE and release:
         report = _not_waited_for(scene, _cell(scene, sighting), earlier, later, release)
+        if is_stream(later.unit) and not later.writes:
+            hint = "the stream is still reading; is it longer than the loop that uses it?"
+            report = report._replace(hints=[hint])
         return report._replace(details=["in this run, the access that should be first came second"])
     if sighting.code == footprints.RACE:
         return _race(scene, _cell(scene, sighting), later, earlier)
@@ -203,6 +209,8 @@ def _race(scene: Scene, cell: str, later: Party, earlier: Party) -> Report:
         )
     elif later.hart.system.has_exchange:
         hint = "put a sync between them; within a superstep, what a worker writes is its alone"
+    elif later.hart.cluster.index != earlier.hart.cluster.index:
+        hint = "a barrier joins only one cluster's harts; clusters meet by atomics in main memory"
     else:
         hint = "put a barrier between them; a flag orders nothing unless it is written atomically"
     note = Note(earlier.pc, f"hart {earlier.hart.mhartid}'s {earlier.noun}")

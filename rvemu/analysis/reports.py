@@ -38,7 +38,9 @@ class Report(NamedTuple):
     def render(self, places: Places, severity: str = "error") -> str:
         lines = places.message(self.pc, severity, self.text).splitlines()
         shown = {line.caller} if (line := places.image.line_at(self.pc)) else set()
-        for pc, label in dict.fromkeys(self.notes):
+        # A macro that is used twice gives two instructions for one line.
+        notes = {(places.line(n.pc, in_full=True), n.label): n for n in self.notes}
+        for pc, label in notes.values():
             line = places.image.line_at(pc)
             lines.append(f"  {places.line(pc)}: {label}{_quoted(line)}")
             while line and (line := line.caller) and line not in shown:

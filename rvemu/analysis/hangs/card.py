@@ -9,6 +9,7 @@ from rvemu.engine.tile.fpu import BankState
 from rvemu.engine.waits import Wait
 
 _MOST_SITES = 3
+_SOON = 12  # instructions
 
 
 def _neighbours(hart: Hart) -> list[int]:
@@ -80,7 +81,10 @@ def _semaphore(scene: Scene, hart: Hart) -> Standing:
         cause = f"it has passed that, and holds {value}"
         return Standing(hart.wait_pc, awaited, cause, (), notes, [hint], Blame.OWN_FAULT)
     notes += [*_sites(scene, hart, "sem.add"), *_sites(scene, hart, "noc.inc")]
-    return Standing(hart.wait_pc, awaited, f"it holds {value}", (), notes, blame=Blame.UNKNOWN)
+    ahead = scene.code(hart).onwards(hart.wait_pc, _SOON)
+    would_signal = any(instruction.mnemonic in ("sem.add", "noc.inc") for instruction in ahead)
+    blame = Blame.UNSUPPLIED if would_signal else Blame.UNKNOWN  # others may wait for just that
+    return Standing(hart.wait_pc, awaited, f"it holds {value}", (), notes, blame=blame)
 
 
 _NEXT_STEP = {
@@ -99,10 +103,7 @@ def _bank(scene: Scene, hart: Hart) -> Standing:
     notes = _sites(scene, hart, step)
     hints = ["a bank goes round tile.acquire, tile.commit, tile.wait and tile.release"]
     cause = f"the bank waits for a {step}" + ", and the program has none" * (not notes)
-    others = [] if hart.decoupled else _neighbours(hart)
-    is_alone = not notes or not others
-    blame = Blame.OWN_FAULT if is_alone else Blame.UNSUPPLIED
-    return Standing(hart.wait_pc, awaited, cause, () if is_alone else others, notes, hints, blame)
+    return Standing(hart.wait_pc, awaited, cause, (), notes, hints, Blame.OWN_FAULT)
 
 
 EXPLAINERS: dict[Wait, Explainer] = {

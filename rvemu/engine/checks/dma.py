@@ -24,7 +24,7 @@ _ROW_WORK: Final = 8  # a row costs as much as so many more bytes
 
 UNWRITTEN_SOURCE = problem(
     "this transfer copies from {0:address}, and nothing has written any of its {1} bytes\n"
-    "are the source and the destination the right way round?"
+    "is the wait for whoever fills it missing, or are source and destination the wrong way round?"
 )
 TOO_LARGE = problem(
     f"this transfer is too large to check: it moves over {MOST_BYTES >> 20} MiB\n"
