@@ -22,7 +22,7 @@ from rvemu.engine.problems import problem
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, lowest_bit, outline, u32, u64, unlikely
 
-MOST_READERS: Final = 64  # of one granule; beyond that, the oldest is forgotten
+MOST_READERS: Final = 256  # of one granule; beyond that, the oldest is forgotten
 
 # Their numbers: the address; whether the later access writes; whether the earlier one does; the
 # pc at which the earlier one's hart next released anything or, within a hart, its wait for some
