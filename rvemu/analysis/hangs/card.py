@@ -43,7 +43,7 @@ def _buffer(scene: Scene, hart: Hart) -> Standing:
     hints = [] if notes else [f"the program has no cb.{verb} of buffer {number}"]
     if not buffer.owners[side]:
         cause += f"and has never had a {role}"
-        if (usual := hart.id + (-1 if for_pages else 1)) in _neighbours(hart):
+        if (usual := hart.id + (-1 if for_pages else 1)) in (h.id for h in hart.cluster.harts):
             who = f"{scene.name([usual])} ({scene.engine.role_of(scene.engine.harts[usual])})"
             cause += f"; in the usual pattern, {who} should have {past} it"
         return Standing(hart.wait_pc, awaited, cause, _neighbours(hart), notes, hints)
