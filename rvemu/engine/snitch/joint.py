@@ -96,7 +96,7 @@ def _deliver(hart: Hart, streams: Streams, stream: Stream, is_listed: bool) -> N
     elif stream.writing:
         pop(stream.queue)
     else:
-        stream.credits -= 1
+        stream.owed += 1
         stream.data[push(stream.queue)] = 0
 
 
@@ -106,7 +106,7 @@ def _access(hart: Hart, streams: Streams, stream: Stream) -> None:
     if stream.writing:
         write_bytes(hart, stream, address, 8, stream.data[pop(stream.queue)])
     else:
-        stream.credits -= 1
+        stream.owed += 1
         stream.data[push(stream.queue)] = read_word(hart, stream, address)
 
 

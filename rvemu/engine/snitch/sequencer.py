@@ -10,6 +10,7 @@ from rvemu.engine.problems import problem
 from rvemu.engine.queue import SLOTS, Queue, front, pop, push, slot
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import Ref, cold, inline, outline, record, u32, u64, unlikely
+from rvemu.engine.timed.sections import Section
 
 STAGGERED_AWAY = problem(
     "this cannot repeat, since the FREP at {0:line} staggers it into {1:instruction}\n"
@@ -25,7 +26,7 @@ class Offload:
     a: u32  # for a load or a store, its address
     b: u32
     stagger: u32  # that its registers have now
-    section: u32  # when timed: where its issues are counted
+    section: Ref[Section]  # when timed: where its issues are counted
     tick: u64  # when checked: its place in the program
 
 

@@ -53,6 +53,6 @@ def _access(hart: Hart, streams: Streams, stream: Stream) -> None:
     if stream.writing:
         write_bytes(hart, stream, offset, 8, stream.data[pop(stream.queue)])
     else:
-        stream.credits -= 1
+        stream.owed += 1
         stream.data[push(stream.queue)] = read_word(hart, stream, offset)
     stream.running = stream.generating

@@ -87,7 +87,7 @@ class Stream:
     index_mask: u32
     index_shift: u32
     queue: Queue
-    credits: u32  # accesses that it may still start; a read's comes back when its element is used
+    owed: u32  # credits: a read takes one, which comes back when its element is used
     uses: u32  # of the oldest element, so far
     number: u8
     running: bool  # its last access has not been made
@@ -223,7 +223,7 @@ def promote(hart: Hart, stream: Stream) -> None:
     stream.index_mask = u64((1 << 8 * index_size(job)) - 1) & hart.subsystem.streams.bound_mask
     for dimension in range(DIMENSIONS):
         stream.counters[dimension] = 0
-    if stream.credits == stream.queue.depth:
+    if stream.owed == 0:
         stream.writing = stream.job_writes
     stream.job_uses = elements(job) * (1 if stream.job_writes else job.repeat + 1)
     stream.launched += stream.job_uses
@@ -322,10 +322,9 @@ def write_bytes(hart: Hart, stream: Stream, offset: u32, size: u8, value: u64) -
 
 @inline
 def return_credit(stream: Stream) -> None:
-    if stream.credits + 1 >= stream.queue.depth:
-        stream.credits, stream.writing = stream.queue.depth, stream.job_writes
-    else:
-        stream.credits += 1
+    stream.owed -= int(stream.owed != 0)
+    if unlikely(stream.job_writes) and stream.owed == 0:
+        stream.writing = True
 
 
 @inline

@@ -65,7 +65,7 @@ def is_offloaded(insn: Insn) -> bool:
 
 
 @inline
-def offload(hart: Hart, subsystem: Subsystem, insn: Insn, section: u32) -> bool:
+def offload(hart: Hart, subsystem: Subsystem, insn: Insn) -> bool:
     """Hand an instruction over and retire it, if it neither traps nor must wait for room."""
     a: u32 = hart.x[insn.rs1]
     if insn.unit >= Unit.FP_MEMORY and not fpu_accepts(hart, insn):
@@ -81,7 +81,9 @@ def offload(hart: Hart, subsystem: Subsystem, insn: Insn, section: u32) -> bool:
         subsystem.ordered_words[push(subsystem.ordering)] = _word_number(a) | kind
     entry = subsystem.entries[push(subsystem.offloads)]
     entry.insn = insn
-    entry.a, entry.b, entry.stagger, entry.section = a, hart.x[insn.rs2], 0, section
+    entry.a, entry.b, entry.stagger = a, hart.x[insn.rs2], 0
+    if hart.timed:
+        entry.section = hart.sections.current
     hart.busy |= 1 << (insn.rd & 63)
     observe(hart, Agent.CORE, What.OFFLOAD, insn.pc, insn.word)
     post_increment(hart, insn)

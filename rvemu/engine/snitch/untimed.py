@@ -70,7 +70,7 @@ def step(hart: Hart, insn: Insn) -> None:
             execute(hart, insn)
     elif is_full(subsystem.offloads):
         hart.wait = Wait.OFFLOAD_QUEUE
-    elif offload(hart, subsystem, insn, 0):
+    elif offload(hart, subsystem, insn):
         drain(hart, subsystem)
 
 

@@ -5,7 +5,7 @@ There may be more ports than a word has bits, so each arbiter is worked out as t
 
 from typing import Annotated, Final
 
-from rvemu.engine.subset import inline, record, u8, u16, u32, u64, unlikely
+from rvemu.engine.subset import Ref, inline, record, u8, u32, u64, unlikely
 
 BANKS_PER_BEAT: Final = 8
 MOST_BANKS: Final = 1024
@@ -20,21 +20,27 @@ _PLACES: Final = bytes((port // BUNDLE << 6 | port % BUNDLE) & 255 for port in r
 
 @record
 class Bank:
-    pointer: u16
-    winner: u16  # among those that ask: the least port XOR the pointer
-    successor: u16  # and the least distance up from just above the pointer
-    frozen: u16  # NOBODY while later requests are ignored; else 0
+    pointer: u32
+    winner: u32  # among those that ask: the least port XOR the pointer
+    successor: u32  # and the least distance up from just above the pointer
+    frozen: u32  # NOBODY while later requests are ignored; else 0
     free_at: u64  # after an atomic or a DMA beat
+    padding: u64  # to a power of two
+
+
+@record
+class Asked:
+    bank: Ref[Bank]
 
 
 @record
 class Banks:
     mask: u32
-    asked_count: u32
+    asked_count: u8
     grants: u64
     requests: u64
     granted: Annotated[list[u64], MOST_BUNDLES]  # ports, in this cycle
-    asked: Annotated[list[u16], 2 * MOST_BANKS]  # the banks that have a request
+    asked: Annotated[list[Asked], 256]  # more than there are ports
     all: Annotated[list[Bank], MOST_BANKS]
 
 
@@ -46,9 +52,8 @@ def bank_of(banks: Banks, offset: u64) -> u32:
 @inline
 def ask(banks: Banks, port: u8, offset: u32) -> None:
     """A port asks in every cycle until it is granted."""
-    number = bank_of(banks, offset)
-    bank = banks.all[number]
-    banks.asked[banks.asked_count % (2 * MOST_BANKS)] = number
+    bank = banks.all[bank_of(banks, offset)]
+    banks.asked[banks.asked_count].bank = bank
     banks.asked_count += int(bank.winner == NOBODY)
     bank.winner = min(bank.winner, port ^ bank.pointer | bank.frozen)
     bank.successor = min(bank.successor, u8(port + ~bank.pointer) | bank.frozen)
@@ -56,12 +61,11 @@ def ask(banks: Banks, port: u8, offset: u32) -> None:
 
 @inline
 def grant(banks: Banks, now: u64) -> None:
-    count, banks.asked_count = min(banks.asked_count, MOST_BANKS), 0
+    count, banks.asked_count = banks.asked_count, 0
     for place in range(count):
-        number = banks.asked[place] % MOST_BANKS
-        bank = banks.all[number]
+        bank = banks.asked[place].bank
         if unlikely(now < bank.free_at):
-            banks.asked[banks.asked_count % MOST_BANKS], bank.frozen = number, NOBODY
+            banks.asked[banks.asked_count].bank, bank.frozen = bank, NOBODY
             banks.asked_count += 1
             continue
         winner = _PLACES[u8(bank.winner ^ bank.pointer)]

@@ -30,8 +30,7 @@ def step(cluster: TimedCluster) -> None:
     multiplier.offer(cluster.multiplier, now)
     for bundle in cluster.bundles:
         lanes.begin_cycle(bundle, now)
-    for each in cluster.cores:
-        core.step(cluster, each, now)
+    core.step_all(cluster, now)
     if not wide_port_is_idle(cluster):
         _step_wide_port(cluster, now)
     ports.step(cluster, now)

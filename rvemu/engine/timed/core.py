@@ -1,7 +1,5 @@
 """One core's cycle: its units in turn, each seeing the others as they were when the cycle began."""
 
-from typing import Final
-
 from rvemu.engine.execute import write_f
 from rvemu.engine.fetch import fetch
 from rvemu.engine.insn import Kind, Unit
@@ -21,26 +19,22 @@ from rvemu.engine.timed.records import TimedCluster, TimedCore
 from rvemu.engine.traps import interrupt_is_pending, take_interrupt
 from rvemu.engine.waits import Wait
 
-_ITS_LANES: Final = (1 << STREAMS) - 1
+
+@outline
+def step_all(cluster: TimedCluster, now: u64) -> None:
+    for core in cluster.cores:
+        if core.is_quiet and cluster.multiplier.offered_to != core.number:
+            _step(cluster, core, True, now)
+        elif core.is_dormant and not _is_woken(core.hart):
+            _count_cycle(core, core.hart.sleep, core.subsystem.fpu_wait)
+        else:
+            core.is_dormant = False
+            _step_in_full(cluster, core, now)
 
 
 @inline
-def step(cluster: TimedCluster, core: TimedCore, now: u64) -> None:
-    hart = core.hart
-    if unlikely(core.is_dormant):
-        if hart.sleep != Wait.NOTHING and not interrupt_is_pending(hart):
-            _count_cycle(core, hart.sleep, core.subsystem.fpu_wait)
-            return
-        core.is_dormant = False
-    if core.is_quiet and cluster.multiplier.offered_to != core.number:
-        _step_quietly(cluster, core, now)
-    else:
-        _step_in_full(cluster, core, now)
-
-
-@outline
-def _step_quietly(cluster: TimedCluster, core: TimedCore, now: u64) -> None:
-    _step(cluster, core, True, now)
+def _is_woken(hart: Hart) -> bool:
+    return hart.sleep == Wait.NOTHING or interrupt_is_pending(hart)
 
 
 @outline
@@ -63,7 +57,7 @@ def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None
 
     if not quiet:
         _ask_for_memory(cluster, core)
-    flags, port_is_taken, stream_is_full = _take_results(cluster, core, subsystem, quiet, now)
+    flags, port_is_taken, stream_is_full = _take_results(cluster, core, quiet, now)
     expects_answer = not quiet and units.granted.count != 0
     releases_order = expects_answer and _answer(cluster, core, port_is_taken, now)
     fpu.issue(hart, core, subsystem, busy_floats, can_access, now)
@@ -71,7 +65,7 @@ def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None
         _blame_full_stream(core, subsystem, now)
     if offloads != 0 and subsystem.offloads.count == offloads:
         _move_head(cluster, core, ring_has_room, loops_have_room, dma_can_answer)
-    if unlikely(core.bundle.to_start >> (core.first_place & 63) & _ITS_LANES != 0):
+    if unlikely(core.bundle.to_start & core.lane_bits != 0):
         _start_streams(hart, core, subsystem, now)
     if core.is_parked and not (can_offload or releases_order or hart.csrs.mip != 0):
         port_is_taken = False
@@ -90,6 +84,7 @@ def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None
         core.is_quiet = _has_nothing_in_flight(core) and not units.has_asked
     if unlikely(hart.sleep != Wait.NOTHING):
         core.is_dormant = _is_at_rest(core, subsystem)
+        core.is_quiet &= not core.is_dormant
 
 
 @inline
@@ -114,13 +109,13 @@ def _ask_for_memory(cluster: TimedCluster, core: TimedCore) -> None:
 
 @inline
 def _take_results(
-    cluster: TimedCluster, core: TimedCore, subsystem: Subsystem, quiet: bool, now: u64
+    cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64
 ) -> tuple[u8, bool, bool]:
     """Give the flags raised, whether the FP write port is taken, and whether a stream is full."""
     if quiet:
         if not pipelines.offers_sum(core.pipelines, now):
             return 0, False, False
-        return _take_result(core, subsystem, FMA, False)
+        return _take_result(core, FMA, False, True)
     number = pipelines.offered(core.pipelines, now) if core.pipelines.occupied else NO_PIPELINE
     to_core = number != NO_PIPELINE and pipelines.oldest(core.pipelines, number).to_core
     multiplied = cluster.multiplier.offered_to == core.number
@@ -130,19 +125,19 @@ def _take_results(
         answers.add(core.answers.ready, outcome.rd, outcome.value, outcome.pc)
     if number == NO_PIPELINE or (to_core and admitted != FROM_FPU):
         return 0, False, False
-    return _take_result(core, subsystem, number, to_core)
+    return _take_result(core, number, to_core, False)
 
 
 @inline
 def _take_result(
-    core: TimedCore, subsystem: Subsystem, number: u32, to_core: bool
+    core: TimedCore, number: u32, to_core: bool, is_alone: bool
 ) -> tuple[u8, bool, bool]:
     result = pipelines.oldest(core.pipelines, number)
     if to_core:
         answers.add(core.answers.ready, result.rd, result.value, result.pc)
-    elif not fpu.write_back(core.hart, core, subsystem, result):
+    elif not fpu.write_back(core.hart, core, result):
         return 0, True, True
-    pipelines.take(core.pipelines, number)
+    pipelines.take(core.pipelines, number, is_alone)
     core.sections.current.fpu_results += 1
     core.sections.current.flops += result.flops
     return result.flags, not to_core, False
@@ -200,7 +195,7 @@ def _move_head(
             if done:
                 answers.add_for(core.answers.from_streams, insn, value)
                 core.is_quiet = False
-                core.bundle.to_start |= 1 << (core.first_place & 63)
+                core.bundle.to_start |= core.lane_bits
     elif insn.unit == Unit.SEQUENCER:
         subsystem.head_wait = Wait.SEQUENCER_ROOM
         if loops_have_room:
@@ -228,9 +223,9 @@ def _start_streams(hart: Hart, core: TimedCore, subsystem: Subsystem, now: u64) 
         if stream.changed and not stream.running:
             lanes.take_over(core.bundle, place, now)
             streams.may_be_joined |= is_joined(stream)
-        lanes.refresh(core.bundle, place, stream)
-    core.bundle.to_start &= ~(_ITS_LANES << (core.first_place & 63))
-    core.bundle.to_start |= streams.may_be_joined << (core.first_place & 63)
+        lanes.refresh(core.bundle, core.lanes[number])
+    if not streams.may_be_joined:
+        core.bundle.to_start &= ~core.lane_bits
 
 
 @inline

@@ -19,7 +19,6 @@ from rvemu.engine.snitch.subsystem import (
     source_bits,
     stall,
     take_element,
-    writes_stream,
 )
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import inline, likely, lowest_bit, outline, u8, u32, u64, unlikely
@@ -32,15 +31,15 @@ INEXACT: Final = 1
 
 
 @inline
-def write_back(hart: Hart, core: TimedCore, subsystem: Subsystem, result: Result) -> bool:
+def write_back(hart: Hart, core: TimedCore, result: Result) -> bool:
     """Send a result to its register, and to its stream if that has room."""
     if result.to_stream:
-        stream, place = subsystem.streams.lanes[result.fd], u8(core.first_place + result.fd)
-        has_arrived = stream.writing or core.bundle.readable >> (place & 63) & 1 != 0
-        if not (has_arrived and takes_result(stream)):
+        tap = core.lanes[result.fd & 3]
+        has_arrived = tap.stream.writing or core.bundle.readable & tap.bit != 0
+        if not (has_arrived and takes_result(tap.stream)):
             return False
-        give_result(hart, result.pc, stream, result.value)
-        lanes.refresh(core.bundle, place, stream)
+        give_result(hart, result.pc, tap.stream, result.value)
+        lanes.refresh(core.bundle, tap)
     write_f(hart, result.pc, result.fd, result.value)
     core.busy_floats &= ~(1 << (result.fd & 63))
     return True
@@ -166,7 +165,7 @@ def _start(
     now: u64,
 ) -> None:
     insn, streams = entry.insn, subsystem.streams
-    section = core.sections.all[entry.section]
+    section = entry.section
     section.fp_issues += 1
     section.last_fp_issue = now
     a: u64 = hart.f[insn.fs1]
@@ -174,12 +173,12 @@ def _start(
     c: u64 = hart.f[insn.fs3]
     rest: u32 = streamed
     while rest:
-        place = core.first_place + lowest_bit(rest) & 63
-        stream = core.bundle.lanes[place].stream
-        a, b, c = take_element(hart, insn, stream, a, b, c)
-        lanes.refresh_after_use(core.bundle, place, stream)
+        tap = core.lanes[lowest_bit(rest) & 3]
+        a, b, c = take_element(hart, insn, tap.stream, a, b, c)
+        lanes.refresh_after_use(core.bundle, tap)
         rest &= rest - 1
-    result_bit = 1 << (insn.fd & 63) & ~(streams.enabled | 1 << SPARE)
+    to_stream = streams.enabled >> (insn.fd & 63) & 1 != 0
+    result_bit = u32((not to_stream) << (insn.fd & 63))
     core.busy_floats |= result_bit
     if unit == Unit.FP_MEMORY:
         lsu.start(hart, core.units.floating, insn, entry.a, b).is_ordered = not repeated
@@ -192,7 +191,7 @@ def _start(
         result = pipelines.enter(core.pipelines, pipelines.pipeline_of(unit), now)
         result.ready_at += insn.latency if unit == Unit.FP_CUSTOM else 0
         result.pc, result.rd, result.fd, result.flops = insn.pc, insn.rd, insn.fd, insn.flops
-        result.to_stream, result.to_core = writes_stream(streams, insn), insn.fd == SPARE
+        result.to_stream, result.to_core = to_stream, insn.fd == SPARE
         _calculate_apart(hart, entry, result, a, b, c)
 
 

@@ -31,7 +31,7 @@ def execute(
     elif is_offloaded(insn):
         if not can_offload:
             hart.wait = Wait.OFFLOAD_QUEUE
-        elif offload(hart, subsystem, insn, core.sections.number):
+        elif offload(hart, subsystem, insn):
             core.sections.current.offloads += int(insn.unit >= Unit.SEQUENCER)
     elif insn.unit == Unit.MEMORY:
         _access(hart, core, subsystem, insn)

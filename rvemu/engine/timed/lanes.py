@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Final
 from rvemu.engine.queue import SLOTS, Queue, front, is_full, pop, push, slot
 from rvemu.engine.snitch.streams import (
     Stream,
+    Streams,
     can_access,
     next_affine,
     next_indirect,
@@ -39,6 +40,7 @@ class Waiting:
 class Lane:
     hart: Ref[Hart]
     stream: Ref[Stream]
+    streams: Ref[Streams]
     wanted: Annotated[list[u32], 2]  # the offsets of its next element, and of its next index word
     made_at: u64  # the cycle in which the generator makes its latest address
     addresses: Queue
@@ -49,6 +51,14 @@ class Lane:
     core: Ref["TimedCore"]
     offsets: Annotated[list[Waiting], SLOTS]
     words: Annotated[list[Waiting], SLOTS]
+
+
+@record
+class Tap:
+    """A lane as its FPU sees it."""
+
+    stream: Ref[Stream]
+    bit: u64
 
 
 @record
@@ -101,29 +111,29 @@ def begin_cycle(bundle: Bundle, now: u64) -> None:
 
 
 @inline
-def _put(bits: u64, place: u8, value: bool) -> u64:
-    return bits & ~(1 << (place & 63)) | value << (place & 63)
+def _put(bits: u64, bit: u64, value: bool) -> u64:
+    return bits & ~bit | bit & -int(value)
 
 
 @inline
-def refresh(bundle: Bundle, place: u8, stream: Stream) -> None:
+def refresh(bundle: Bundle, tap: Tap) -> None:
     """After anything but a grant has changed a stream's queue."""
-    arriving = bundle.arriving >> (place & 63) & 1
-    readable = (stream.queue.count > arriving) & (not stream.writing)
-    bundle.readable = _put(bundle.readable, place, readable)
-    bundle.may_access = _put(bundle.may_access, place, can_access(stream))
-    bundle.writing = _put(bundle.writing, place, stream.writing)
+    stream, bit = tap.stream, tap.bit
+    readable = (stream.queue.count > int(bundle.arriving & bit != 0)) & (not stream.writing)
+    bundle.readable = _put(bundle.readable, bit, readable)
+    bundle.may_access = _put(bundle.may_access, bit, can_access(stream))
+    bundle.writing = _put(bundle.writing, bit, stream.writing)
 
 
 @inline
-def refresh_after_use(bundle: Bundle, place: u8, stream: Stream) -> None:
+def refresh_after_use(bundle: Bundle, tap: Tap) -> None:
     """The same, for when the stream was readable."""
+    stream, bit = tap.stream, tap.bit
     if unlikely(stream.uses != 0 or stream.job_writes):
-        refresh(bundle, place, stream)
+        refresh(bundle, tap)
         return
-    is_spent = stream.queue.count <= bundle.arriving >> (place & 63) & 1
-    bundle.readable ^= is_spent << (place & 63)
-    bundle.may_access |= 1 << (place & 63)
+    bundle.readable ^= bit if stream.queue.count <= int(bundle.arriving & bit != 0) else 0
+    bundle.may_access |= bit
 
 
 def has_lost(bundle: Bundle, place: u8) -> bool:
@@ -137,7 +147,7 @@ def has_lost(bundle: Bundle, place: u8) -> bool:
 def grant_index(bundle: Bundle, lane: Lane, bit: u64, now: u64) -> None:
     hart, offset = lane.hart, lane.wanted[1]
     lane.words[push(lane.indices)].value = read_word(hart, lane.stream, offset)
-    lane.wanted[1] = offset + 8 & hart.subsystem.streams.address_mask
+    lane.wanted[1] = offset + 8 & lane.streams.address_mask
     lane.words_left -= 1
     _plan_index(bundle, lane, bit, now)
     if not is_full(lane.addresses):
@@ -147,7 +157,7 @@ def grant_index(bundle: Bundle, lane: Lane, bit: u64, now: u64) -> None:
 @inline
 def grant_read(bundle: Bundle, lane: Lane, bit: u64, now: u64) -> None:
     stream = lane.stream
-    stream.credits -= 1
+    stream.owed += 1
     stream.data[push(stream.queue)] = read_word(lane.hart, stream, lane.wanted[0])
     bundle.may_access ^= bit if is_full(stream.queue) else 0
     _pass_address(bundle, lane, bit, now)
@@ -204,7 +214,7 @@ def _fill_addresses(bundle: Bundle, lane: Lane, bit: u64, earliest: u64, now: u6
 
 @inline
 def _generate(bundle: Bundle, lane: Lane, bit: u64, earliest: u64) -> None:
-    stream, streams, indices = lane.stream, lane.hart.subsystem.streams, lane.indices
+    stream, streams, indices = lane.stream, lane.streams, lane.indices
     address, at = lane.offsets[push(lane.addresses)], u64(max(u64(lane.made_at + 1), earliest) + 1)
     lane.made_at, address.at = at - 1, at
     if not stream.indirect:

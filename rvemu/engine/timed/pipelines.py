@@ -72,7 +72,6 @@ def oldest(pipelines: Pipelines, number: u32) -> Result:
 @inline
 def offers_sum(pipelines: Pipelines, now: u64) -> bool:
     """For when every other pipeline is empty."""
-    pipelines.offers = 1 << _INPUTS[FMA]
     return pipelines.occupied != 0 and oldest(pipelines, FMA).ready_at <= now
 
 
@@ -80,6 +79,7 @@ def offers_sum(pipelines: Pipelines, now: u64) -> bool:
 def offered(pipelines: Pipelines, now: u64) -> u32:
     """The pipeline whose result is on offer in this cycle."""
     if pipelines.occupied == 1 << FMA:
+        pipelines.offers = 1 << _INPUTS[FMA]
         return FMA if offers_sum(pipelines, now) else NO_PIPELINE
     ready: u32 = 0
     rest: u32 = pipelines.occupied
@@ -100,8 +100,12 @@ def offered(pipelines: Pipelines, now: u64) -> u32:
 
 
 @inline
-def take(pipelines: Pipelines, number: u32) -> None:
-    move_on(pipelines.arbiter, pipelines.offers)
+def take(pipelines: Pipelines, number: u32, is_alone: bool) -> None:
+    """`is_alone` if it comes from `offers_sum`."""
+    if is_alone:
+        pipelines.arbiter.pointer = _INPUTS[FMA]
+    else:
+        move_on(pipelines.arbiter, pipelines.offers)
     if number in (SIMPLE_32, SIMPLE_64):
         move_on(pipelines.simple_arbiter, pipelines.simple_offers)
     queue = pipelines.all[number].queue

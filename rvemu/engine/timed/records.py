@@ -1,5 +1,7 @@
 """How the timed units fit together in a core and in a cluster."""
 
+from typing import Annotated
+
 from rvemu.engine.snitch.subsystem import Subsystem
 from rvemu.engine.state import Cluster, Hart
 from rvemu.engine.subset import Ref, Span, record, u8, u32, u64
@@ -10,7 +12,7 @@ from rvemu.engine.timed.crossbar import Crossbar
 from rvemu.engine.timed.dma_engine import DmaEngine
 from rvemu.engine.timed.l0_cache import L0Cache
 from rvemu.engine.timed.l1_cache import L1Cache
-from rvemu.engine.timed.lanes import Bundle
+from rvemu.engine.timed.lanes import Bundle, Tap
 from rvemu.engine.timed.lsu import LoadStoreUnits
 from rvemu.engine.timed.main_memory import MainMemory
 from rvemu.engine.timed.multiplier import Multiplier
@@ -29,6 +31,8 @@ class TimedCore:
     is_parked: bool  # its integer core has nothing to do until the offload queue has room
     first_place: u8  # of its three lanes, in their bundle
     bundle: Ref[Bundle]
+    lane_bits: u64
+    lanes: Annotated[list[Tap], 4]
     busy_floats: u64  # the FP registers that await a result, as bits
     loading_floats: u64  # those of them that await a load
     loading: u32  # the integer registers that do

@@ -115,6 +115,6 @@ def _install_subsystem(engine: "Engine", hart: Hart, extensions: tuple[str, ...]
     streams.address_mask = spec.scratchpad.size - 1 if spec.scratchpad else 0
     streams.bound_mask = (1 << spec.streams.bound_bits) - 1
     for number, stream in enumerate(streams.lanes):
-        stream.number, stream.credits = number, spec.streams.data_queue
+        stream.number = number
         stream.memory = hart.cluster.scratchpad.data
         set_depth(stream.queue, spec.streams.data_queue)

@@ -133,6 +133,9 @@ def _build_core(engine: "Engine", core: TimedCore, hart: Hart) -> None:
     for place, stream in enumerate(hart.subsystem.streams.lanes, core.first_place):
         lane = core.bundle.lanes[place]
         lane.hart, lane.core, lane.stream = hart, core, stream
+        lane.streams, tap = hart.subsystem.streams, core.lanes[stream.number]
+        tap.stream, tap.bit = stream, 1 << place
+        core.lane_bits |= tap.bit
         set_depth(lane.addresses, spec.streams.address_queue)
         set_depth(lane.indices, spec.streams.index_queue)
     fpu = spec.fpu
