@@ -39,6 +39,7 @@ def copy(
     write_range(hart, new, to, size, stamp, pc | COPIED)
     if unlikely(not every):
         _pass_gaps(old, start, new, to, size)
+    hart.system.bulk_work += size // 64
     return some
 
 

@@ -21,6 +21,7 @@ NEXT_ID: Final = 1
 IS_BUSY: Final = 2
 
 MOST_WORK_AT_ONCE: Final = 1 << 20  # so that the host can always interrupt
+LONGEST_PIECE: Final = 1 << 24  # bytes of a row, likewise
 
 TRANSFER_FROM_NOTHING = problem("the transfer reads {1} bytes at {0:address}, outside any memory")
 TRANSFER_TO_NOTHING = problem("the transfer writes {1} bytes at {0:address}, outside any memory")
@@ -43,6 +44,7 @@ class Transfer:
     source_stride: u32
     destination_stride: u32
     has_carried: bool
+    landed: u32  # untimed: bytes of the row that was taken last, while more are to come
     pc: u32
     started: u64  # the cycle; untimed, the issuer's instruction count
 
@@ -179,8 +181,8 @@ def land(dma: Dma, keep: u32 = 0) -> bool:
     limit = system.bulk_work + MOST_WORK_AT_ONCE
     while dma.queue.count > keep and system.bulk_work < limit and system.stop == Stop.NONE:
         job = dma.jobs[front(dma.queue)]
-        if job.rows and job.size:
-            _copy_row(hart, dma, job)
+        if job.landed or (job.rows and job.size):
+            _copy_piece(hart, dma, job)
             continue
         pop(dma.queue)
         if dma.accepted:
@@ -191,10 +193,16 @@ def land(dma: Dma, keep: u32 = 0) -> bool:
     return True
 
 
-def _copy_row(hart: Hart, dma: Dma, job: Transfer) -> None:
-    source, destination = take_row(dma, job)
+def _copy_piece(hart: Hart, dma: Dma, job: Transfer) -> None:
+    if job.landed == 0:
+        take_row(dma, job)
+    source = u64(job.source - job.source_stride + job.landed) & ADDRESS_MASK
+    destination = u64(job.destination - job.destination_stride + job.landed) & ADDRESS_MASK
+    left = u32(job.size - job.landed)
+    size = min(left, LONGEST_PIECE)
     region, offset = locate(hart.cluster, destination)
-    if holds(region, offset, job.size):
-        read_bytes(hart, source, job.size, region.data, offset)
-        announce_store(hart, region, offset, job.size)
-    hart.system.bulk_work += 1 + job.size // 64
+    if holds(region, offset, left):
+        read_bytes(hart, source, size, region.data, offset)
+        announce_store(hart, region, offset, size)
+    job.landed = job.landed + size if size < left else 0
+    hart.system.bulk_work += 1 + size // 64
