@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any
 
 from rvemu_asm.errors import InputError
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 PathLike = str | os.PathLike[str]
+
+_unfinished: set[Path] = set()
 
 
 def firmware_folder() -> Path:
@@ -30,6 +33,7 @@ def writing_whole(path: PathLike) -> Iterator[IO[bytes]]:
             return
         target = Path(os.path.realpath(path))
         partial = target.with_name(f".{target.name[:64]}.{os.urandom(4).hex()}.part")
+        _unfinished.add(partial)
         try:
             with partial.open("xb") as stream:
                 yield stream
@@ -37,12 +41,23 @@ def writing_whole(path: PathLike) -> Iterator[IO[bytes]]:
                 partial.chmod(target.stat().st_mode)
             partial.replace(target)
         finally:
-            with suppress(OSError):
-                partial.unlink()
+            _discard(partial)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"cannot write it: {error.strerror or error}", os.fspath(path)) from None
+
+
+def _discard(partial: Path) -> None:
+    with suppress(OSError):
+        partial.unlink()
+    _unfinished.discard(partial)
+
+
+def discard_unfinished() -> None:
+    """For a process that is about to end without leaving its `with` blocks."""
+    for partial in list(_unfinished):
+        _discard(partial)
 
 
 def require_writable(path: PathLike) -> None:
@@ -132,4 +147,5 @@ def write_array(path: PathLike, array: "NDArray[Any]") -> None:
     import numpy as np
 
     with writing_whole(path) as stream:
-        np.save(stream, array, allow_pickle=False)
+        # Given a real file, numpy cannot write to a pipe, and does not say why a write failed.
+        np.save(SimpleNamespace(write=stream.write), array, allow_pickle=False)

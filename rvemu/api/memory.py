@@ -11,6 +11,8 @@ _PAGE = 4096
 _ROOM_TO_GROW = 1 << 26  # past a program's end, for its heap and stack
 _SP = 2
 
+_BYTES_AT_ONCE = 1 << 24  # so that Ctrl-C is heard
+
 
 class GuestMemory:
     def __init__(self, engine: Engine) -> None:
@@ -34,7 +36,9 @@ class GuestMemory:
 
     def write(self, address: int, data: bytes | memoryview, cluster: int = 0) -> None:
         region, offset = self._find(address, len(data), cluster)
-        self.view(address, len(data), cluster)[:] = data
+        target, source = self.view(address, len(data), cluster), memoryview(data)
+        for at in range(0, len(data), _BYTES_AT_ONCE):
+            target[at : at + _BYTES_AT_ONCE] = source[at : at + _BYTES_AT_ONCE]
         host_wrote(self._engine.clusters[cluster], region, offset, len(data))
 
     def load(self, image: Image) -> None:

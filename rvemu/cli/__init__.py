@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from rvemu.api.errors import LimitReached, RunError
+from rvemu.cli import interrupts
 from rvemu_asm.errors import Error
 
 COMMANDS = {
@@ -24,7 +25,7 @@ COMMANDS = {
     "machines": "list the machines, or show one",
 }
 
-BAD_INPUT, LIMIT, GUEST_FAILED, INTERRUPTED, PIPE_CLOSED = 2, 124, 125, 130, 141
+BAD_INPUT, LIMIT, GUEST_FAILED, INTERRUPTED, PIPE_CLOSED = 2, 124, 125, interrupts.STATUS, 141
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -55,7 +56,6 @@ def _dispatch(arguments: Sequence[str]) -> int:
         parser.print_help(sys.stderr)
         return BAD_INPUT
     status: int = args.run(args)
-    sys.stdout.flush()
     return status
 
 
@@ -63,10 +63,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # what start-up makes lives to the end, so collecting it is time lost
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        interrupts.enforce()
+    if sys.stdout is None:
+        return _fail("rvemu: error: standard output is closed", BAD_INPUT)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a user's letters
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        try:
+            return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        finally:
+            sys.stdout.flush()
     except Error as error:
         if isinstance(error, RunError):
             status = LIMIT if isinstance(error, LimitReached) else GUEST_FAILED
@@ -74,16 +80,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = BAD_INPUT
         return _fail(str(error), status)
     except KeyboardInterrupt:
-        return _fail("rvemu: interrupted", INTERRUPTED)
+        return _fail(interrupts.MESSAGE, INTERRUPTED)
     except MemoryError:
         return _fail("rvemu: error: the host is out of memory", LIMIT)
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python's last flush would complain
+        _give_up_on(1)
         if isinstance(error, BrokenPipeError):
             return _fail("rvemu: the output was closed before the end", PIPE_CLOSED)
         return _fail(f"{error.filename or 'rvemu'}: error: {error.strerror or error}", BAD_INPUT)
 
 
 def _fail(message: str, status: int) -> int:
-    print(message, file=sys.stderr)
+    try:
+        print(message, file=sys.stderr)
+    except OSError:
+        _give_up_on(2)
     return status
+
+
+def _give_up_on(descriptor: int) -> None:
+    """Or Python's last flush would complain, and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -18,9 +18,14 @@ PROSE_WIDTH = 100
 _NUMBER = re.compile(r"[-+0-9.,e%x]*")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit without a word
+
+
 def _console() -> Console:
     width = None if sys.stdout.isatty() else PIPE_WIDTH
-    return Console(width=width, markup=False, highlight=False, emoji=False)
+    return _Console(width=width, markup=False, highlight=False, emoji=False)
 
 
 def show(table: Table) -> None:

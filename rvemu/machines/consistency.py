@@ -10,6 +10,8 @@ from rvemu.machines.spec import MOST_HARTS, MachineSpec
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
     """Each key that cannot stand, and why."""
+    if not spec.name.isprintable():  # it goes into the comments of generated code
+        yield "name", "a machine's name is one line of printable text"
     harts = len(spec.roles) * spec.clusters.count
     if not 1 <= harts <= MOST_HARTS:
         key = "clusters.count" if harts else "cores"

@@ -142,7 +142,7 @@ def _odd_character(text: str, line: int, column: int) -> str:
 
 def _read(file: Path, origins: Origins, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     table = read_toml(file, origins)
-    table.setdefault("name", file.stem)
+    table.setdefault("name", "".join(c if c.isprintable() else "_" for c in file.stem))
     if table.setdefault("version", FORMAT_VERSION) != FORMAT_VERSION:
         message = f"this rvemu reads version {FORMAT_VERSION}, not {table['version']!r}"
         raise InputError(message, origins.place("version"))

@@ -262,6 +262,14 @@ class MachineSpec(Table, frozen=True, kw_only=True):
         return 1 << (size - 1).bit_length() if size else 0
 
     @property
+    def memory_bytes(self) -> int:
+        """Of all its memories together."""
+        size = self.main_memory.size if self.main_memory else 0
+        size += self.scratchpad.size * self.clusters.count if self.scratchpad else 0
+        card = self.card
+        return size + (card.count * card.dram_banks * card.bank_bytes if card else 0)
+
+    @property
     def reachable_clusters(self) -> int:
         return self.clusters.count if self.clusters.reach_each_other else 1
 

@@ -30,6 +30,7 @@ Formula = Callable[..., Any]
 MAX_NODES = 20_000
 MAX_OFFSET = 1024
 MAX_CELLS = 1 << 27
+_CELLS_AT_ONCE = 1 << 20  # so that a narrow grid never exists as doubles
 DEFAULT_SHAPES = {1: (4096,), 2: (128, 128), 3: (32, 32, 32)}
 
 
@@ -161,7 +162,7 @@ class Stencil(Workload):
         return {
             name: self._convert(name, values[name], wanted[name], dtype)
             if name in values
-            else self._seeded(name, wanted[name]).astype(dtype, copy=False)
+            else self._seeded(name, wanted[name], dtype)
             for name in wanted
         }
 
@@ -177,12 +178,15 @@ class Stencil(Workload):
         with np.errstate(over="ignore"):
             return value.astype(dtype, order="C")
 
-    def _seeded(self, name: str, shape: Shape) -> Array:
+    def _seeded(self, name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
         random = np.random.default_rng(zlib.crc32(name.encode()))
         if name in self.arrays:
-            return random.random(shape)
+            cells = np.empty(math.prod(shape), dtype)
+            for part in np.array_split(cells, 1 + cells.size // _CELLS_AT_ONCE):
+                part[:] = random.random(part.size)
+            return cells.reshape(shape)
         # Weights that add up to less than one keep a long run from overflowing.
-        return np.asarray(random.uniform(0.5, 1.0, shape) / len(self.loads))
+        return np.asarray(random.uniform(0.5, 1.0, shape) / len(self.loads)).astype(dtype)
 
     def reference(self, inputs: Inputs, steps: int) -> Array:
         return reference.advance(self, inputs, steps)

@@ -1,5 +1,6 @@
 """Runs a kernel on the emulator and holds its result against numpy."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -13,11 +14,13 @@ from rvemu.api.machine import Machine
 from rvemu.api.result import Result
 from rvemu.machines import MachineLike, MachineSpec, load_machine
 from rvemu.stencils import catalogue
+from rvemu.stencils.description import MAX_CELLS, Stencil
 from rvemu.stencils.kernel import Job, Kernel, Launch
-from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload
+from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, shape_text
 from rvemu_asm.errors import InputError
 
 MAX_STEPS = 1 << 30
+_CHEAP_BYTES = 1 << 28
 
 
 class Comparison(NamedTuple):
@@ -93,7 +96,20 @@ def make_job(
     if shape is None and kernel.workload.grid not in given:
         shape = kernel.default_shape
     number = number_type(dtype or kernel.dtypes[0])
+    if shape and isinstance(kernel.workload, Stencil):
+        _require_room(kernel.workload, machine, shape, number.itemsize)
     return Job(machine, kernel.workload.inputs(shape, number, given), number, steps)
+
+
+def _require_room(stencil: Stencil, machine: MachineSpec, shape: Shape, cell_bytes: int) -> None:
+    """A kernel knows exactly what fits, but huge grids should not be made only to be refused."""
+    grids = len(stencil.arrays) + (not stencil.previous)
+    need = grids * math.prod(shape) * cell_bytes
+    if math.prod(shape) <= MAX_CELLS and need > max(machine.memory_bytes, _CHEAP_BYTES):
+        raise InputError(
+            f"{grids} grids of {shape_text(shape)} need {need:,} bytes, "
+            f"and all the memory of {machine.name} is {machine.memory_bytes:,}"
+        )
 
 
 def run(
@@ -117,7 +133,7 @@ def compare(
     workload: Workload, inputs: Inputs, steps: int, output: Array, exact: bool = False
 ) -> Comparison:
     expected = workload.reference(inputs, steps)
-    if output.shape == expected.shape and output.tobytes() == expected.tobytes():
+    if output.shape == expected.shape and _same_bits(output, expected):
         return Comparison(0, None, 0.0, expected)
     wide = np.complex128 if expected.dtype.kind == "c" else np.float64
     ours, theirs = output.astype(wide), expected.astype(wide)
@@ -131,6 +147,10 @@ def compare(
     first = tuple(map(int, np.unravel_index(right.argmin(), right.shape))) if wrong else None
     largest = float(error[np.isfinite(error)].max(initial=0.0))
     return Comparison(wrong, first, largest, expected, ~right)
+
+
+def _same_bits(a: Array, b: Array) -> bool:
+    return np.array_equal(a.ravel().view(np.uint8), b.ravel().view(np.uint8))
 
 
 def call(

@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -55,9 +56,12 @@ def format_for(path: Path) -> str:
 def render(chart: Chart, image_format: str = "png") -> bytes:
     require_matplotlib()
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
     figure = Figure(figsize=(9, 5), dpi=130, layout="constrained")
     chart(figure)
+    for text in figure.findobj(Text):  # a user's $ is no mathematics; log ticks are set later
+        text.set_text(re.sub(r"(?<!\\)\$", r"\\$", text.get_text()))
     image = io.BytesIO()
     figure.savefig(image, format=image_format)
     return image.getvalue()
