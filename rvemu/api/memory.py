@@ -66,7 +66,7 @@ class GuestMemory:
             boot(engine, image.entry)
         self._share_private_code(image)
         if (main := engine.spec.main_memory) and main.stack:
-            top, room = min(main.base + main.size, 1 << 32), _ROOM_TO_GROW // len(engine.harts)
+            top, room = main.addressable_end, _ROOM_TO_GROW // len(engine.harts)
             for hart in engine.harts:
                 hart.x[_SP] = top - 64 - hart.id * room & -16  # above it, no arguments
 

@@ -191,7 +191,7 @@ def _default_script(spec: MachineSpec) -> Source:
     if home is None:
         text = default_script(Memory(start, scratchpad.size if scratchpad else 0))
     else:
-        main = Memory(start, min(home.base + home.size, 1 << 32) - start)
+        main = Memory(start, home.addressable_bytes)
         text = default_script(
             main, Memory(scratchpad.base, scratchpad.size) if scratchpad else None
         )

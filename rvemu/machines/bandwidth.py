@@ -1,15 +1,14 @@
 """How fast a machine can move data into its cores' local memories, and out of them."""
 
+from rvemu.engine.timed.beats import BEAT_BYTES
 from rvemu.machines.spec import MachineSpec
-
-DMA_BYTES_PER_CYCLE = 64
 
 
 def cluster_bandwidth(spec: MachineSpec) -> float:
     """Between one cluster and main memory, in bytes a cycle, while all clusters want theirs."""
     assert spec.main_memory
     sharing = min(spec.clusters.count, spec.clusters.per_memory_port)
-    return min((spec.main_memory.bytes_per_cycle or float("inf")) / sharing, DMA_BYTES_PER_CYCLE)
+    return min((spec.main_memory.bytes_per_cycle or float("inf")) / sharing, BEAT_BYTES)
 
 
 def bandwidth(spec: MachineSpec) -> float:

@@ -62,6 +62,15 @@ class MainMemory(Table, frozen=True):
     bursts: Depth = 2
     core_accesses: Depth = 2
 
+    @property
+    def addressable_bytes(self) -> int:
+        """What lies within reach of a 32-bit address."""
+        return min(self.size, (1 << 32) - self.base)
+
+    @property
+    def addressable_end(self) -> int:
+        return self.base + self.addressable_bytes
+
 
 class Scratchpad(Table, frozen=True):
     base: Address
@@ -268,6 +277,11 @@ class MachineSpec(Table, frozen=True, kw_only=True):
         size += self.scratchpad.size * self.clusters.count if self.scratchpad else 0
         card = self.card
         return size + (card.count * card.dram_banks * card.bank_bytes if card else 0)
+
+    @property
+    def cluster_stride(self) -> int:
+        """From one cluster's addresses to the next one's; 0 if each sees only its own."""
+        return self.cluster_size if self.clusters.reach_each_other else 0
 
     @property
     def reachable_clusters(self) -> int:

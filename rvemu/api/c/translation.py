@@ -39,9 +39,9 @@ def _facts(spec: MachineSpec) -> dict[str, str]:
         "CORES": len(harts),
         "COMPUTE_CORES": sum("xdma" not in extensions for extensions in harts),
         "HART_STRIDE": max(spec.clusters.hart_id_stride, len(harts)),
-        "CLUSTER_STRIDE": spec.cluster_size if spec.clusters.reach_each_other else 0,
+        "CLUSTER_STRIDE": spec.cluster_stride,
         "HAS_BARRIER": spec.clusters.barrier,
-        "LAST_ADDRESS": min(main.base + main.size, 1 << 32) - 1 if main else 0,
+        "LAST_ADDRESS": main.addressable_end - 1 if main else 0,
     }
     return {f"RVEMU_{name}": hex(value) for name, value in facts.items()}
 

@@ -105,7 +105,7 @@ class _Program:
     def _check_room(self) -> None:
         memory, count = self.job.machine.main_memory, len(self.others) + 2
         assert memory
-        needed, has = count * self.grid_bytes, min(memory.size, (1 << 32) - memory.base)
+        needed, has = count * self.grid_bytes, memory.addressable_bytes
         if needed + min(PROGRAM_BYTES, has // 2) > has:
             raise InputError(
                 f"{count} grids of {shape_text(self.problem.shape)} need {needed:,} bytes of "

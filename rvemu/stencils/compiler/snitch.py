@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
+from rvemu.engine.timed.beats import BEAT_BYTES
+from rvemu.stencils.building import round_up
 from rvemu.stencils.compiler import lowering, plain
 from rvemu.stencils.compiler.choices import Block, Choices
 from rvemu.stencils.compiler.listing import Listing
@@ -15,13 +17,12 @@ from rvemu.stencils.compiler.saris.arithmetic import STAGGERS
 from rvemu.stencils.compiler.saris.passes import repeated_loads
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch import banks, runtime, spreading, tiling
-from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
+from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import (
     CELL_BYTES,
     Box,
     Layout,
     Problem,
-    round_up,
 )
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from rvemu.engine.tile.fpu import CELLS, SIDE
+from rvemu.stencils.building import round_up
 from rvemu.stencils.compiler import folding, lowering, scheduling
 from rvemu.stencils.compiler.folding import BOUNDARY, LOST, Folded
 from rvemu.stencils.compiler.listing import Listing
@@ -24,7 +25,6 @@ from rvemu.stencils.description import Stencil
 from rvemu.stencils.expression import Load
 from rvemu.stencils.hosts.grayskull import runtime as card_runtime
 from rvemu.stencils.hosts.snitch_tile import runtime as cluster_runtime
-from rvemu.stencils.hosts.xtile import round_up
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values
 from rvemu_asm.errors import InputError

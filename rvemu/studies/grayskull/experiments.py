@@ -8,6 +8,7 @@ import numpy as np
 
 from rvemu.machines import MachineSpec, load_machine
 from rvemu.stencils import catalogue, library, runner
+from rvemu.stencils.building import parts
 from rvemu.stencils.hosts.grayskull import jacobi_kernel, runtime
 from rvemu.stencils.hosts.grayskull.stream import STREAM
 
@@ -46,8 +47,8 @@ def _jacobi(entry: Entry, machine: MachineSpec) -> Measured:
     kernel = jacobi_kernel(variant, skipped)
     job = runner.make_job(kernel, spec, shape=(entry["ny"] + 2, entry["nx"] + 2), steps=STEPS)
     done = runner.run(kernel, job, timed=True)
-    for first, end in [] if skipped else runtime.shares(entry["ny"], cards):
-        _require_own_rows(done, first, end)
+    for rows in [] if skipped else parts(entry["ny"], cards):
+        _require_own_rows(done, rows.start, rows.stop)
     iterations = entry["iterations"]
     return Measured(_seconds(done) * iterations / STEPS, f"{STEPS} of {iterations:,} iterations")
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import CELLS, TILE_BYTES
+from rvemu.stencils.building import build
 from rvemu.stencils.hosts.grayskull import runtime
-from rvemu.stencils.hosts.xtile import build, elementwise_peak, format_bit, inputs
+from rvemu.stencils.hosts.xtile import elementwise_peak, format_bit, inputs
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload
 

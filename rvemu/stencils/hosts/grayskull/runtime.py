@@ -1,7 +1,6 @@
 """The host's half of firmware/grayskull/grid.inc: it deals a grid over cards and cores."""
 
 from collections.abc import Mapping
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +13,15 @@ from rvemu.engine.card.windows import PAGE_UNIT
 from rvemu.engine.tile.fpu import CELLS, SIDE, TILE_BYTES
 from rvemu.machines import MachineSpec
 from rvemu.machines.spec import Card
+from rvemu.stencils.building import build, parts, round_up
 from rvemu.stencils.description import Stencil
-from rvemu.stencils.hosts.xtile import CELL_BYTES, build, elementwise_peak, round_up
+from rvemu.stencils.hosts.xtile import CELL_BYTES, elementwise_peak
 from rvemu.stencils.hosts.xtile.sheets import Sheets
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array
 from rvemu_asm.errors import InputError
 
-FOLDERS = ("grayskull", "grayskull/jacobi")
+FOLDERS = ("grayskull", "grayskull/jacobi", "xtile")
 ROLES = ("reader", "compute", "writer")
 RESERVED_BYTES = 1 << 15  # of the SRAM, for code and small buffers
 LONGEST_ARRAY = (1 << 31) - 1  # so that the sum of two offsets fits a register
@@ -78,12 +78,6 @@ def require_sram(machine: MachineSpec, needed: int, what: str) -> None:
         )
 
 
-def shares(total: int, takers: int) -> list[tuple[int, int]]:
-    """As the macro `deal` has them."""
-    counts = (total // takers + (taker < total % takers) for taker in range(takers))
-    return list(pairwise(accumulate(counts, initial=0)))
-
-
 def launch(
     source: Path | str,
     stencil: Stencil,
@@ -98,7 +92,7 @@ def launch(
     """
     card, sheets = card_of(job.machine), Sheets(stencil, job, PAGE_UNIT // CELL_BYTES)
     halo, above = sum(sheets.reach[0]), sheets.reach[0][0]
-    cards = shares(sheets.height, card.count) if sheets.steps else []
+    cards = [(rows.start, rows.stop) for rows in parts(sheets.height, card.count) if sheets.steps]
     if cards and sheets.height < card.count:
         raise InputError(f"{sheets.height} rows cannot be split over {card.count} cards")
     _require_ring(sheets)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from rvemu.engine.card.windows import LARGEST_PAGE, PAGE_UNIT
+from rvemu.stencils.building import build, round_up
 from rvemu.stencils.hosts.grayskull import runtime
-from rvemu.stencils.hosts.xtile import build, elementwise_peak, inputs, round_up
+from rvemu.stencils.hosts.xtile import elementwise_peak, inputs
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, shape_text
 from rvemu_asm.errors import InputError

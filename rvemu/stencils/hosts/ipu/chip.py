@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from rvemu.api.files import firmware_folder
 from rvemu.api.machine import Machine
-from rvemu.api.program import assemble
 from rvemu.machines import MachineSpec, load_machine
+from rvemu.stencils.building import build
 from rvemu.stencils.kernel import Job, Launch
-from rvemu.stencils.standalone import standalone
 from rvemu.stencils.workload import Array
 from rvemu_asm.errors import InputError
 
@@ -59,8 +58,7 @@ class Chip:
         sizes = {"TILES": self.tiles, "WORKERS": self.workers, "STEPS": job.steps, **defines}
         # Linked with room to spare, so that what does not fit is told in the user's terms.
         roomy = load_machine(self.spec, {"scratchpad.size": _LARGEST_MEMORY})
-        program = assemble(source, roomy, defines=sizes)
+        program, text = build(source, roomy, ["ipu"], sizes)
         end = max(segment.address + segment.size for segment in program.image.segments)
         self.require_room(end - self.spec.code_base)
-        text = standalone(source.read_text(), source.parent, self.spec.name, sizes)
         return Launch(program, write, read, self.peak(job.dtype.itemsize), text, (note,))

@@ -3,23 +3,18 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 
 from rvemu.api.machine import Machine
+from rvemu.stencils.building import parts
 from rvemu.stencils.hosts.ipu.chip import Chip
 from rvemu.stencils.kernel import Job
 from rvemu.stencils.workload import Array
 from rvemu_asm.errors import InputError
 
 GRIDS = ("grid", "spare_grid")  # each step reads one and writes the other
-
-
-def parts(total: int, count: int) -> list[slice]:
-    """As even as can be, the larger first."""
-    size, larger = divmod(total, count)
-    return [slice(*ends) for ends in pairwise(n * size + min(n, larger) for n in range(count + 1))]
 
 
 def in_proportion(rows: int, columns: int, tiles: int) -> tuple[int, int]:

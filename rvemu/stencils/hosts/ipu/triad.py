@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from rvemu.api.machine import Machine
+from rvemu.stencils.building import parts
 from rvemu.stencils.hosts.ipu.chip import REGISTER_BYTES, Chip
-from rvemu.stencils.hosts.ipu.partition import parts
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.triad import triad
 from rvemu.stencils.workload import Array

@@ -5,6 +5,7 @@ from functools import partial
 
 from rvemu.machines import MachineSpec
 from rvemu.stencils import library
+from rvemu.stencils.building import round_up
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch import runtime, spreading, tiling
 from rvemu.stencils.hosts.snitch.cluster import Cluster
@@ -14,7 +15,6 @@ from rvemu.stencils.hosts.snitch.layout import (
     SQUARE_BLOCK,
     Layout,
     Problem,
-    round_up,
 )
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.workload import Shape

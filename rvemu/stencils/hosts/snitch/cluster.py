@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from rvemu.machines import MachineSpec
+from rvemu.machines.bandwidth import cluster_bandwidth
 from rvemu_asm.errors import InputError
-
-BEAT_BYTES = 64  # the DMA moves one aligned beat in a cycle
 
 
 class Cluster(NamedTuple):
@@ -20,7 +19,6 @@ class Cluster(NamedTuple):
     bytes_per_cycle: float  # its share of main memory, when all the clusters want theirs
     latency: int  # of main memory
     bursts: int  # rows that the DMA can have on their way at once
-    memory_bytes: int  # within reach of a 32-bit address
 
     @classmethod
     def of(cls, machine: MachineSpec) -> "Cluster":
@@ -31,20 +29,18 @@ class Cluster(NamedTuple):
                 f"the snitch firmware cannot run on {machine.name}: it needs main memory, a "
                 "scratchpad, a barrier, at least one compute core, and a last core with xdma"
             )
-        sharing = min(clusters.count, clusters.per_memory_port)
         return cls(
             clusters=clusters.count,
             cores=len(harts) - 1,
             extensions=frozenset.intersection(*harts[:-1]),
             scratchpad=scratchpad.base,
-            stride=machine.cluster_size if clusters.reach_each_other else 0,
+            stride=machine.cluster_stride,
             scratchpad_bytes=scratchpad.size,
             banks=scratchpad.banks,
             index_reach=1 << min(16, machine.streams.bound_bits),
-            bytes_per_cycle=min(BEAT_BYTES, (main.bytes_per_cycle or float("inf")) / sharing),
+            bytes_per_cycle=cluster_bandwidth(machine),
             latency=main.latency,
             bursts=min(main.bursts, machine.dma.bursts),
-            memory_bytes=min(main.size, (1 << 32) - main.base),
         )
 
     def defines(self) -> dict[str, int]:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from rvemu.analysis.profile.areas import dense
 from rvemu.analysis.profile.model import Area
+from rvemu.engine.timed.beats import BEAT_BYTES
+from rvemu.stencils.building import round_up
 from rvemu.stencils.description import Stencil
-from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES
 from rvemu.stencils.workload import Shape
 
 CELL_BYTES = 8
@@ -49,10 +50,6 @@ class _Place(NamedTuple):
     array: str
     first: int  # the first computed cell
     end: int
-
-
-def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
 
 
 @dataclass(frozen=True)

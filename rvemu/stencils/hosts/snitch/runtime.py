@@ -8,22 +8,22 @@ import numpy as np
 
 from rvemu.api.files import firmware_folder
 from rvemu.api.machine import Machine
-from rvemu.api.program import assemble
+from rvemu.machines import MachineSpec
+from rvemu.stencils.building import build, require_memory
 from rvemu.stencils.hosts.snitch import tiling
 from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import CELL_BYTES, Box, Halo, Layout, Problem
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.reference import uniform_values
-from rvemu.stencils.standalone import standalone
 from rvemu.stencils.workload import Array, Inputs, shape_text
-from rvemu_asm.errors import InputError
 
+FOLDER = "snitch"
 SPARE_GRID = "spare_grid"
 PROGRAM_BYTES = 1 << 20  # left free in main memory for the code and its tables
 
 
 def folder() -> Path:
-    return firmware_folder() / "snitch"
+    return firmware_folder() / FOLDER
 
 
 def launch(
@@ -39,7 +39,7 @@ def launch(
     """
     problem, cluster = layout.problem, Cluster.of(job.machine)
     stencil = problem.stencil
-    _check_room(problem, cluster)
+    _check_room(problem, job.machine)
     tiling.check_fit(layout, cluster, job.first_tile_only)
     weights = uniform_values(stencil, job.inputs) if coefficients is None else coefficients
     steps = job.steps if all(stencil.interior_shape(problem.shape)) else 0
@@ -64,16 +64,16 @@ def launch(
         grid = machine.read(symbol, np.float64, problem.grid)
         return np.array(grid[own_cells(problem)].reshape(problem.shape))
 
-    text = source.read_text() if isinstance(source, Path) else source
+    program, text = build(source, job.machine, [FOLDER], sizes)
     tile = shape_text(layout.tile[-stencil.dimensions :])
     tiles = f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}"
     return Launch(
-        program=assemble(source, job.machine, include=[folder()], defines=sizes),
+        program=program,
         write=write,
         read=read,
         peak=cluster.clusters * cluster.cores,
         areas=layout.areas(cluster.scratchpad),
-        source=standalone(text, folder(), job.machine.name, sizes),
+        source=text,
         notes=(tiles if steps else "no cell to compute",),
     )
 
@@ -83,14 +83,10 @@ def _measuring(problem: Problem) -> dict[str, int]:
     return {"MEASURE": 1} | {f"HALO_{name}": int(Halo.WHOLE) for name in problem.haloed}
 
 
-def _check_room(problem: Problem, cluster: Cluster) -> None:
+def _check_room(problem: Problem, machine: MachineSpec) -> None:
     count = len(problem.stencil.arrays) + (problem.stencil.previous is None)
     needed = count * math.prod(problem.grid) * CELL_BYTES + PROGRAM_BYTES
-    if needed > cluster.memory_bytes:
-        raise InputError(
-            f"{count} grids of {shape_text(problem.shape)} need {needed:,} bytes of main memory, "
-            f"and the cores can address {cluster.memory_bytes:,}"
-        )
+    require_memory(machine, f"{count} grids of {shape_text(problem.shape)}", needed)
 
 
 def own_cells(problem: Problem) -> tuple[slice, ...]:

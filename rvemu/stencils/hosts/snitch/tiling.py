@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from statistics import fmean
 
-from rvemu.stencils.hosts.snitch.cluster import BEAT_BYTES, Cluster
+from rvemu.engine.timed.beats import BEAT_BYTES
+from rvemu.stencils.building import round_up
+from rvemu.stencils.hosts.snitch.cluster import Cluster
 from rvemu.stencils.hosts.snitch.layout import (
     BEAT_CELLS,
     CELL_BYTES,
@@ -13,7 +15,6 @@ from rvemu.stencils.hosts.snitch.layout import (
     Halo,
     Layout,
     Problem,
-    round_up,
 )
 from rvemu.stencils.workload import Shape, shape_text
 from rvemu_asm.errors import InputError

@@ -6,15 +6,9 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import SIDE, TILE_BYTES
+from rvemu.stencils.building import build, require_memory, round_up
 from rvemu.stencils.hosts.snitch_tile import runtime
-from rvemu.stencils.hosts.xtile import (
-    CELL_BYTES,
-    build,
-    elementwise_peak,
-    format_bit,
-    inputs,
-    round_up,
-)
+from rvemu.stencils.hosts.xtile import CELL_BYTES, elementwise_peak, format_bit, inputs
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, limits, shape_text
 from rvemu_asm.errors import InputError
@@ -68,7 +62,8 @@ def launch(job: Job) -> Launch:
     block = runtime.choose_block(cluster, height, width, lambda block: sum(block) * TILE_BYTES)
     m, n = round_up(height, SIDE * block.rows), round_up(width, SIDE * block.columns)
     k = round_up(len(b), SIDE)
-    runtime.require_memory(cluster, CELL_BYTES * (m * k + k * n + m * n))
+    cells = m * k + k * n + m * n
+    require_memory(job.machine, "the matrices", CELL_BYTES * cells + runtime.PROGRAM_BYTES)
     sizes = {"M": m, "K": k, "N": n, "FORMAT": format_bit(job.dtype), **block.defines(cluster)}
     program, text = build(runtime.folder() / "matmul.s", job.machine, runtime.FOLDERS, sizes)
 

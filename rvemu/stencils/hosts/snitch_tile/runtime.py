@@ -10,15 +10,16 @@ from rvemu.api.files import firmware_folder
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import SIDE, TILE_BYTES
 from rvemu.machines import MachineSpec
+from rvemu.stencils.building import build, require_memory, round_up
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch.cluster import Cluster
-from rvemu.stencils.hosts.xtile import CELL_BYTES, build, elementwise_peak, round_up
+from rvemu.stencils.hosts.xtile import CELL_BYTES, elementwise_peak
 from rvemu.stencils.hosts.xtile.sheets import Sheets
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array
 from rvemu_asm.errors import InputError
 
-FOLDERS = ("snitch-tile", "snitch")
+FOLDERS = ("snitch-tile", "snitch", "xtile")
 PROGRAM_BYTES = 1 << 22  # left free in main memory
 MOST_BARE = 63  # arrays without a halo, as each is a bit of a define
 
@@ -70,14 +71,6 @@ def choose_block(
     return min(fitting, key=lambda block: (block.needed_for(height, width), input_bytes(block)))
 
 
-def require_memory(cluster: Cluster, needed: int) -> None:
-    if needed + PROGRAM_BYTES > cluster.memory_bytes:
-        raise InputError(
-            f"the arrays need {needed:,} bytes of main memory, and the cores can address "
-            f"{cluster.memory_bytes:,}"
-        )
-
-
 def launch(
     source: Path | str,
     stencil: Stencil,
@@ -107,7 +100,7 @@ def launch(
     overhang = -(-haloed_pitch(block) // (CELL_BYTES * max(sheets.pitch, 1)))
     rows = shape[0] + -sheets.height % (SIDE * block.rows) + overhang
     grid_bytes = CELL_BYTES * rows * sheets.pitch
-    require_memory(cluster, sheets.count * grid_bytes)
+    require_memory(job.machine, "the arrays", sheets.count * grid_bytes + PROGRAM_BYTES)
     sizes = {
         **sheets.defines(weights),
         **block.defines(cluster),

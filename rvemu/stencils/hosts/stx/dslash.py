@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rvemu.api.machine import Machine
-from rvemu.stencils.hosts.stx.cluster import Cluster, build, even_cuts, starts
+from rvemu.stencils.hosts.stx.cluster import Cluster, build, even_cuts, require_memory, starts
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.lattice import COLOURS, DIRECTIONS, TOLERANCES, dslash, special_unitary
 from rvemu.stencils.workload import Array, Shape, shape_text
@@ -101,7 +101,8 @@ def prepare(name: str, job: Job, marks: bool = False) -> Launch:
     links = links[..., : variant.rows, :]
     corners = itertools.product(*map(starts, blocking.lattice, blocking.block))
     origins = np.array(list(corners), np.uint32)
-    cluster.require_memory(
+    require_memory(
+        job,
         f"a lattice of {shape_text(blocking.lattice)}",
         2 * chi.nbytes + links.nbytes + origins.nbytes,
     )

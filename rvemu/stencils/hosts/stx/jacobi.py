@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from rvemu.api.machine import Machine
-from rvemu.stencils.hosts.stx.cluster import Cluster, build, even_cuts, starts
+from rvemu.stencils.hosts.stx.cluster import Cluster, build, even_cuts, require_memory, starts
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.library import jacobi
 from rvemu.stencils.workload import Array, Shape, shape_text
@@ -52,7 +52,7 @@ def prepare(job: Job) -> Launch:
     tile = plan(interior, grid.itemsize, cluster, job.tile)
     rows, columns = map(starts, interior, tile)
     origins = (np.add.outer(np.multiply(rows, grid.shape[1]), columns) * grid.itemsize).astype("u4")
-    cluster.require_memory(f"a grid of {shape_text(grid.shape)}", 2 * grid.nbytes + origins.nbytes)
+    require_memory(job, f"a grid of {shape_text(grid.shape)}", 2 * grid.nbytes + origins.nbytes)
     sizes = dict(zip(("NY", "NX", "TY", "TX"), (*grid.shape, *tile), strict=True))
     program, source = build("jacobi.s", job, {**sizes, "TILES": origins.size})
 

@@ -1,0 +1,56 @@
+"""What every host does to make a program: cutting sizes to fit, and assembling a kernel."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from rvemu.api.files import firmware_folder
+from rvemu.api.program import Program, assemble
+from rvemu.machines import MachineSpec
+from rvemu_asm.errors import InputError
+
+_INCLUDE = re.compile(r'^ *\.include "(.*)"\n', re.MULTILINE)
+
+
+class Built(NamedTuple):
+    program: Program
+    source: str  # one file that assembles to the same program with no options
+
+
+def build(
+    source: Path | str, machine: MachineSpec, folders: Sequence[str], sizes: Mapping[str, int]
+) -> Built:
+    """Assemble a file or text, which may include from the firmware's `folders`."""
+    include = [firmware_folder() / name for name in folders]
+
+    def expanded(text: str) -> str:
+        return _INCLUDE.sub(lambda line: expanded(found(line[1]).read_text()), text)
+
+    def found(name: str) -> Path:
+        return next(path for folder in include if (path := folder / name).exists())
+
+    program = assemble(source, machine, include=include, defines=sizes)
+    header = "".join(f".equ {name}, {value}\n" for name, value in sizes.items())
+    text = expanded(source.read_text() if isinstance(source, Path) else source)
+    return Built(program, f"# Sizes from the host, for --machine {machine.name}.\n{header}\n{text}")
+
+
+def require_memory(machine: MachineSpec, what: str, size: int) -> None:
+    """`size` includes room for the program."""
+    assert machine.main_memory
+    if size > (reach := machine.main_memory.addressable_bytes):
+        raise InputError(
+            f"{what} would need {size:,} bytes of main memory, and the cores can address {reach:,}"
+        )
+
+
+def round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
+
+
+def parts(total: int, count: int) -> list[slice]:
+    """As even as can be, the larger first, which is how the firmware deals too."""
+    size, larger = divmod(total, count)
+    return [slice(*ends) for ends in pairwise(n * size + min(n, larger) for n in range(count + 1))]
