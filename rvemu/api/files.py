@@ -108,6 +108,15 @@ def number_type(name: Any) -> Any:
     return dtype
 
 
+def as_array(values: Any) -> "NDArray[Any]":
+    import numpy as np
+
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError("this is not an array: its rows differ in length") from None
+
+
 def read_array(path: PathLike) -> "NDArray[Any]":
     """A .npy file, in C order and this host's byte order. Nothing is ever unpickled."""
     import numpy as np

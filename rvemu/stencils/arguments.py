@@ -1,15 +1,30 @@
-"""Checking and converting the inputs of a workload that is no traced formula."""
+"""Checking and converting a workload's inputs, and seeding those that are not given."""
 
 import math
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 import numpy as np
 
-from rvemu.stencils.description import MAX_CELLS
+from rvemu.api.files import as_array
 from rvemu.stencils.workload import Array, Inputs, Shape, shape_text
 from rvemu_asm.errors import InputError
+
+MAX_CELLS = 1 << 27
+
+Draw = Callable[[np.random.Generator, Shape, np.dtype[Any]], Array]
+
+
+def fractions(random: np.random.Generator, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    return random.random(shape, np.float32)
+
+
+def centred(random: np.random.Generator, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """From -1 to 1, or any of an integer type's values from 0 up."""
+    if dtype.kind in "iu":
+        return random.integers(0, np.iinfo(dtype).max, shape, dtype)
+    return random.uniform(-1, 1, shape)
 
 
 class Arguments:
@@ -17,7 +32,7 @@ class Arguments:
 
     def __init__(self, workload: str, names: Collection[str], given: Inputs) -> None:
         self._workload = workload
-        self.given = {name: np.asarray(value) for name, value in given.items()}
+        self.given = {name: as_array(value) for name, value in given.items()}
         for name, value in self.given.items():
             if name not in names:
                 self.refuse(f"no input is called '{name}'; it has {', '.join(names)}")
@@ -27,27 +42,28 @@ class Arguments:
     def refuse(self, reason: str) -> NoReturn:
         raise InputError(f"{self._workload}: {reason}")
 
-    def first_shape(self, *names: str) -> Shape | None:
-        return next((self.given[name].shape for name in names if name in self.given), None)
+    def shape(self, asked: Shape | None, default: Shape, *names: str) -> Shape:
+        """The one asked for, or else that of the first of `names` that is given."""
+        shapes = (self.given[name].shape for name in names if name in self.given)
+        return asked or next(shapes, default)
 
-    def require_size(self, shape: Shape) -> None:
-        if not 0 < math.prod(shape) <= MAX_CELLS:
-            self.refuse(f"an array has from 1 to {MAX_CELLS:,} numbers, not {shape_text(shape)}")
+    def require_size(self, shape: Shape, what: str = "an array") -> None:
+        if not shape or not 0 < math.prod(shape) <= MAX_CELLS:
+            self.refuse(f"{what} has from 1 to {MAX_CELLS:,} cells, not {shape_text(shape)}")
 
-    def array(self, name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        """The given one, or else seeded values from 0 to 1."""
-        self.require_size(shape)
-        value = self.given.get(name)
-        if value is None:
-            value = np.random.default_rng(zlib.crc32(name.encode())).random(shape, np.float32)
+    def array(self, name: str, shape: Shape, dtype: np.dtype[Any], draw: Draw = fractions) -> Array:
+        """The given one, or else one drawn with its name as the seed. A scalar has the shape ()."""
+        if shape:
+            self.require_size(shape, f"'{name}'")
+        if (value := self.given.get(name)) is None:
+            random = np.random.default_rng(zlib.crc32(name.encode()))
+            return np.asarray(draw(random, shape, dtype)).astype(dtype, copy=False)
+        if not shape and value.size == 1:
+            value = value.reshape(())
         if value.shape != shape:
             self.refuse(f"'{name}' must be {shape_text(shape)}, not {shape_text(value.shape)}")
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             return value.astype(dtype, order="C")
 
     def scalar(self, name: str, default: float, dtype: np.dtype[Any]) -> Array:
-        value = self.given.get(name, np.array(default))
-        if value.size != 1:
-            self.refuse(f"'{name}' must be a scalar, not {shape_text(value.shape)}")
-        with np.errstate(over="ignore"):
-            return value.reshape(()).astype(dtype)
+        return self.array(name, (), dtype, lambda *_: np.array(default))

@@ -28,10 +28,10 @@ class Blur(Workload):
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
         """A shape of rows and columns has the given image's channels, or else four."""
         arguments = Arguments(self.name, (self.grid,), given)
-        own = arguments.first_shape(self.grid)
-        shape = shape or (self.default_shape if own is None else own)
+        own = arguments.shape(None, (*self.default_shape, CHANNELS), self.grid)
+        shape = shape or own
         if len(shape) == 2:
-            shape += (CHANNELS,) if own is None else own[2:]
+            shape += own[2:]
         if len(shape) not in (2, 3) or shape[2:] > (CHANNELS,):
             arguments.refuse(
                 f"an image has rows, columns and up to {CHANNELS} channels, not {shape_text(shape)}"

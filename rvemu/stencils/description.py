@@ -3,7 +3,6 @@
 import inspect
 import math
 import operator
-import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any, Literal, NoReturn, overload
 import numpy as np
 
 from rvemu.stencils import reference
+from rvemu.stencils.arguments import Arguments
 from rvemu.stencils.expression import (
     Coefficient,
     Expression,
@@ -29,7 +29,6 @@ Formula = Callable[..., Any]
 
 MAX_NODES = 20_000
 MAX_OFFSET = 1024
-MAX_CELLS = 1 << 27
 _CELLS_AT_ONCE = 1 << 20  # so that a narrow grid never exists as doubles
 DEFAULT_SHAPES = {1: (4096,), 2: (128, 128), 3: (32, 32, 32)}
 
@@ -145,48 +144,26 @@ class Stencil(Workload):
         return tuple(axis.stop - axis.start for axis in self.interior(shape))
 
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
-        for name in given:
-            if name not in self.parameters:
-                self._refuse(f"no input is called '{name}'; it has {', '.join(self.parameters)}")
-        values = {name: np.asarray(value) for name, value in {**self.defaults, **given}.items()}
-        if shape is None:
-            shapes = (values[name].shape for name in self.arrays if name in values)
-            shape = next(shapes, self.default_shape)
+        used = (*self.arrays, *self.coefficients)
+        defaults = {name: value for name, value in self.defaults.items() if name in used}
+        arguments = Arguments(f"stencil {self.name}", self.parameters, {**defaults, **given})
+        shape = arguments.shape(shape, self.default_shape, *self.arrays)
         if len(shape) != self.dimensions:
             self._refuse(
                 f"the grid must have {self.dimensions} dimensions, not {shape_text(shape)}"
             )
-        if not 0 < math.prod(shape) <= MAX_CELLS:
-            self._refuse(f"a grid has from 1 to {MAX_CELLS:,} cells, not {shape_text(shape)}")
-        wanted = dict.fromkeys(self.arrays, shape) | self.coefficients
-        return {
-            name: self._convert(name, values[name], wanted[name], dtype)
-            if name in values
-            else self._seeded(name, wanted[name], dtype)
-            for name in wanted
-        }
+        arguments.require_size(shape, "a grid")
+        inputs = {name: arguments.array(name, shape, dtype, _cells) for name in self.arrays}
+        for name, size in self.coefficients.items():
+            table = arguments.given.get(name)
+            if table is not None and table.ndim == len(size):  # it may have entries to spare
+                arguments.given[name] = np.asarray(table[tuple(map(slice, size))])
+            inputs[name] = arguments.array(name, size, dtype, self._weights)
+        return inputs
 
-    def _convert(self, name: str, value: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        if not np.can_cast(value.dtype, np.float64, "same_kind"):
-            self._refuse(f"'{name}' must hold real numbers, not {value.dtype}")
-        if name in self.coefficients and value.ndim == len(shape):
-            value = np.asarray(value[tuple(map(slice, shape))])  # a table may have entries to spare
-        if not shape and value.size == 1:
-            value = value.reshape(())
-        if value.shape != shape:
-            self._refuse(f"'{name}' must be {shape_text(shape)}, not {shape_text(value.shape)}")
-        with np.errstate(over="ignore"):
-            return value.astype(dtype, order="C")
-
-    def _seeded(self, name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        random = np.random.default_rng(zlib.crc32(name.encode()))
-        if name in self.arrays:
-            cells = np.empty(math.prod(shape), dtype)
-            for part in np.array_split(cells, 1 + cells.size // _CELLS_AT_ONCE):
-                part[:] = random.random(part.size)
-            return cells.reshape(shape)
-        # Weights that add up to less than one keep a long run from overflowing.
-        return np.asarray(random.uniform(0.5, 1.0, shape) / len(self.loads)).astype(dtype)
+    def _weights(self, random: np.random.Generator, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        """They add up to less than one, which keeps a long run from overflowing."""
+        return random.uniform(0.5, 1.0, shape) / len(self.loads)
 
     def reference(self, inputs: Inputs, steps: int) -> Array:
         return reference.advance(self, inputs, steps)
@@ -217,6 +194,13 @@ class Stencil(Workload):
             if name not in given and name not in self.defaults:
                 self._refuse(f"the input '{name}' is missing")
         return call(self, given, steps, machine, variant, reassociate)
+
+
+def _cells(random: np.random.Generator, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    cells = np.empty(math.prod(shape), dtype)
+    for part in np.array_split(cells, 1 + cells.size // _CELLS_AT_ONCE):
+        part[:] = random.random(part.size)
+    return cells.reshape(shape)
 
 
 class _Parameter(Coefficient):

@@ -11,6 +11,7 @@ from rvemu.api.machine import Machine
 from rvemu.api.program import Program
 from rvemu.machines import MachineSpec
 from rvemu.stencils.workload import Array, Inputs, Shape, Workload
+from rvemu_asm.errors import InputError
 
 GENERATED = "generated"  # the variant that the compiler writes, and how its others begin
 
@@ -28,6 +29,10 @@ class Job:
     tile: Shape | None = None  # for experiments: the cells in a tile, in place of the best choice
     first_tile_only: bool = False  # for experiments: see hosts/snitch/measure.py
     mark_rounds: bool = False  # for experiments: the DMA core's statistics get a region per round
+
+    def require_one_step(self, workload: Workload) -> None:
+        if self.steps != 1:
+            raise InputError(f"{workload.name} has no time steps; leave --steps out")
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class LatticeBoltzmann(Workload):
         if mask is not None and mask.ndim == 3:  # a picture in colour, whose alpha is ignored
             mask = mask[:, :, : 3 if mask.shape[2] >= 3 else 1]
             arguments.given["obstacles"] = mask.sum(axis=2) / max(mask.shape[2], 1)
-        shape = shape or arguments.first_shape("f", "obstacles") or self.default_shape
+        shape = arguments.shape(shape, self.default_shape, "f", "obstacles")
         if len(shape) < 2 or shape[2:] not in ((), WEIGHTS.shape):
             arguments.refuse(f"a grid has rows, columns and 9 directions, not {shape_text(shape)}")
         plane, whole = shape[:2], (*shape[:2], len(WEIGHTS))

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rvemu.api.errors import RunError
-from rvemu.api.files import number_type
+from rvemu.api.files import as_array, number_type
 from rvemu.api.machine import Machine
 from rvemu.api.result import Result
 from rvemu.machines import MachineLike, MachineSpec, load_machine
 from rvemu.stencils import catalogue
-from rvemu.stencils.description import MAX_CELLS, Stencil
+from rvemu.stencils.arguments import MAX_CELLS
+from rvemu.stencils.description import Stencil
 from rvemu.stencils.kernel import Job, Kernel, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, shape_text
 from rvemu_asm.errors import InputError
@@ -90,7 +91,7 @@ def make_job(
     dtype: str | None = None,
 ) -> Job:
     """A job for a kernel, with defaults for whatever is not given."""
-    if not 0 <= steps <= MAX_STEPS:
+    if not isinstance(steps, int | np.integer) or not 0 <= steps <= MAX_STEPS:
         raise InputError(f"the number of steps must be from 0 to {MAX_STEPS}, not {steps}")
     given = given or {}
     if shape is None and kernel.workload.grid not in given:
@@ -163,7 +164,7 @@ def call(
 ) -> Array:
     """What calling a stencil does: its best variant, untimed, in the grid's format if possible."""
     spec = load_machine(machine)
-    arrays = {name: np.asarray(value) for name, value in given.items()}
+    arrays = {name: as_array(value) for name, value in given.items()}
     variant = catalogue.implied_variant(variant, for_compiler=not reassociate)
     own = arrays[workload.grid].dtype.name
     offered = catalogue.variants(workload, spec)

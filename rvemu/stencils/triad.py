@@ -18,7 +18,7 @@ class Triad(Workload):
 
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
         arguments = Arguments(self.name, ("b", "c", "q"), given)
-        shape = shape or arguments.first_shape("b", "c") or self.default_shape
+        shape = arguments.shape(shape, self.default_shape, "b", "c")
         if len(shape) != 1:
             arguments.refuse(f"the arrays have one dimension, not {shape_text(shape)}")
         arrays = {name: arguments.array(name, shape, dtype) for name in "bc"}

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rvemu.stencils.description import MAX_CELLS, Stencil
+from rvemu.stencils.arguments import MAX_CELLS
+from rvemu.stencils.description import Stencil
 from rvemu.stencils.expression import Expression, Load, as_expression
 from rvemu.stencils.kernel import Job
 from rvemu.stencils.workload import Array, shape_text

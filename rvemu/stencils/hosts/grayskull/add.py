@@ -6,9 +6,10 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import CELLS, TILE_BYTES
+from rvemu.stencils.arguments import Arguments, centred
 from rvemu.stencils.building import build
 from rvemu.stencils.hosts.grayskull import runtime
-from rvemu.stencils.hosts.xtile import elementwise_peak, format_bit, inputs
+from rvemu.stencils.hosts.xtile import elementwise_peak, format_bit
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload
 
@@ -20,9 +21,10 @@ class Add(Workload):
     default_shape = (64, 128)
 
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
-        inputs.require_known(self, given, ("a", "b"))
-        shape = inputs.grid_shape(self, shape, given)
-        return {name: inputs.array(self, name, shape, dtype, given) for name in "ab"}
+        arguments = Arguments(self.name, ("a", "b"), given)
+        shape = arguments.shape(shape, self.default_shape, self.grid)
+        arguments.require_size(shape)
+        return {name: arguments.array(name, shape, dtype, centred) for name in "ab"}
 
     def reference(self, inputs: Inputs, steps: int) -> Array:
         with np.errstate(all="ignore"):
@@ -37,7 +39,7 @@ ADD = Add()
 
 
 def launch(job: Job) -> Launch:
-    inputs.require_one_step(ADD, job)
+    job.require_one_step(ADD)
     card, first = runtime.card_of(job.machine), job.inputs["a"]
     tiles = -(-first.size // CELLS)
     takers = min(card.columns * card.rows, max(tiles // TILES_FOR_A_CORE, 1))

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from rvemu.engine.card.windows import LARGEST_PAGE, PAGE_UNIT
+from rvemu.stencils.arguments import Arguments, centred
 from rvemu.stencils.building import build, round_up
 from rvemu.stencils.hosts.grayskull import runtime
-from rvemu.stencils.hosts.xtile import elementwise_peak, inputs
+from rvemu.stencils.hosts.xtile import elementwise_peak
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, shape_text
 from rvemu_asm.errors import InputError
@@ -28,8 +29,8 @@ class Stream(Workload):
     default_shape = (256, 4096)
 
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
-        inputs.require_known(self, given, ("a", *SETTINGS))
-        shape = inputs.grid_shape(self, shape, given)
+        arguments = Arguments(self.name, ("a", *SETTINGS), given)
+        shape = arguments.shape(shape, self.default_shape, self.grid)
         if len(shape) != 2 or shape[1] * dtype.itemsize % PAGE_UNIT:
             raise InputError(
                 f"stream: the grid must be rows of a multiple of {PAGE_UNIT // dtype.itemsize} "
@@ -45,7 +46,7 @@ class Stream(Workload):
             raise InputError(
                 f"stream: 'page_bytes' must be a multiple of {PAGE_UNIT}, up to {LARGEST_PAGE}"
             )
-        grid = inputs.array(self, "a", shape, dtype, given)
+        grid = arguments.array("a", shape, dtype, centred)
         return {"a": grid, **{name: np.array(value) for name, value in settings.items()}}
 
     def reference(self, inputs: Inputs, steps: int) -> Array:
@@ -76,7 +77,7 @@ def _whole_number(name: str, given: Any) -> int:
 
 
 def launch(variant: str, job: Job) -> Launch:
-    inputs.require_one_step(STREAM, job)
+    job.require_one_step(STREAM)
     card, grid = runtime.card_of(job.machine), job.inputs["a"]
     settings = {name: int(job.inputs[name]) for name in SETTINGS}
     page_bytes, row_bytes = settings.pop("page_bytes") or None, grid[0].nbytes

@@ -6,9 +6,10 @@ import numpy as np
 
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import SIDE, TILE_BYTES
+from rvemu.stencils.arguments import Arguments, centred
 from rvemu.stencils.building import build, require_memory, round_up
 from rvemu.stencils.hosts.snitch_tile import runtime
-from rvemu.stencils.hosts.xtile import CELL_BYTES, elementwise_peak, format_bit, inputs
+from rvemu.stencils.hosts.xtile import CELL_BYTES, elementwise_peak, format_bit
 from rvemu.stencils.kernel import Job, Launch
 from rvemu.stencils.workload import Array, Inputs, Shape, Work, Workload, limits, shape_text
 from rvemu_asm.errors import InputError
@@ -20,15 +21,15 @@ class Matmul(Workload):
 
     def inputs(self, shape: Shape | None, dtype: np.dtype[Any], given: Inputs) -> dict[str, Array]:
         """Unless it is given, `b` has the shape of `a` transposed."""
-        inputs.require_known(self, given, ("a", "b"))
-        left = inputs.grid_shape(self, shape, given)
-        right = np.shape(given["b"]) if "b" in given else left[::-1]
+        arguments = Arguments(self.name, ("a", "b"), given)
+        left = arguments.shape(shape, self.default_shape, self.grid)
+        right = arguments.shape(None, left[::-1], "b")
         if len(left) != 2 or len(right) != 2 or left[1] != right[0]:
             raise InputError(f"matmul: cannot multiply {shape_text(left)} by {shape_text(right)}")
-        inputs.require_size(self, "the product", (left[0], right[1]))
+        arguments.require_size((left[0], right[1]), "the product")
         return {
-            "a": inputs.array(self, "a", left, dtype, given),
-            "b": inputs.array(self, "b", right, dtype, given),
+            "a": arguments.array("a", left, dtype, centred),
+            "b": arguments.array("b", right, dtype, centred),
         }
 
     def reference(self, inputs: Inputs, steps: int) -> Array:
@@ -56,7 +57,7 @@ MATMUL = Matmul()
 
 
 def launch(job: Job) -> Launch:
-    inputs.require_one_step(MATMUL, job)
+    job.require_one_step(MATMUL)
     cluster, a, b = runtime.cluster_of(job.machine), job.inputs["a"], job.inputs["b"]
     height, width = len(a), b.shape[1]
     block = runtime.choose_block(cluster, height, width, lambda block: sum(block) * TILE_BYTES)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rvemu.stencils.arguments import MAX_CELLS
 from rvemu.stencils.building import round_up
-from rvemu.stencils.description import MAX_CELLS, Stencil
+from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.xtile import CELL_BYTES, format_bit
 from rvemu.stencils.kernel import Job
 from rvemu.stencils.reference import uniform_values
