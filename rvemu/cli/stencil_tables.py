@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rvemu.analysis.reports import counted
 from rvemu.machines import MachineSpec
 from rvemu.stencils import catalogue
 from rvemu.stencils.description import Stencil
@@ -55,7 +56,7 @@ def _input_list(kernel: dict[str, Any]) -> str:
 def title(done: Run) -> str:
     job = done.job
     shape = shape_text(done.kernel.workload.shape_of(job.inputs))
-    steps = f"{job.steps:,} step{'s' * (job.steps != 1)}"
+    steps = counted(job.steps, "step")
     return f"{done.kernel.name} on {job.machine.name}: {shape} {job.dtype.name}, {steps}"
 
 

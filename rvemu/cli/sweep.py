@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from rvemu.analysis.reports import counted
 from rvemu.cli import GUEST_FAILED, options
 from rvemu.cli.display import progress_bar, show, show_notes
 from rvemu.studies.report import Cell, Table
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         finished = run_sweep(args.file, args.out, args.jobs, args.scheduler, progress, _say)
     rows = finished.rows
     failed = [row for row in rows if row["status"] != "ok"]
-    points = f"{len(rows):,} point{'s' * (len(rows) != 1)}"
+    points = counted(len(rows), "point")
     show(_table(finished, f"{points}: {finished.reused:,} reused, {len(failed):,} failed"))
     causes = Counter(row["error"].partition("\n")[0] for row in failed)
     show_notes(

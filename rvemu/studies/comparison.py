@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.machines import MachineSpec
 from rvemu.machines.bandwidth import bandwidth
 from rvemu.stencils import catalogue, runner
@@ -83,7 +84,7 @@ class Comparison(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"jacobi on {shape_text(self.shape)}, {self.steps:,} step{'s' * (self.steps != 1)}"
+        return f"jacobi on {shape_text(self.shape)}, {counted(self.steps, 'step')}"
 
     def as_json(self) -> dict[str, Any]:
         derived = ("gflops", "intensity", "share_of_bandwidth")

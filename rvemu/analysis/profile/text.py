@@ -6,6 +6,7 @@ from rvemu.analysis.profile.bottleneck import find_bottleneck
 from rvemu.analysis.profile.causes import cause
 from rvemu.analysis.profile.listing import Line, lines_by_file, with_context
 from rvemu.analysis.profile.model import Cycles, Findings
+from rvemu.analysis.reports import counted
 from rvemu_asm.diagnostics import printable
 
 _CONTEXT = 1
@@ -19,7 +20,7 @@ def title(findings: Findings) -> str:
     harts = sum(findings.harts.values())
     return (
         f"{findings.program} on {findings.machine}: {findings.cycles:,} cycles"
-        f" x {harts:,} hart{'s' * (harts != 1)} = {findings.total:,}"
+        f" x {counted(harts, 'hart')} = {findings.total:,}"
     )
 
 
@@ -79,7 +80,7 @@ def _listing(findings: Findings) -> Iterator[str]:
 def _causes(findings: Findings) -> Iterator[str]:
     for role, count in findings.harts.items():
         spent = findings.by_cause(role)
-        yield f"{count} {role} hart{'s' * (count != 1)}"
+        yield counted(count, f"{role} hart")
         for name, cycles in spent.most_common():
             words = cause(name)
             counts = f"{cycles:>{len(str(findings.total))}} {cycles / spent.total():6.1%}"

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rvemu.analysis.reports import counted
 from rvemu.stencils.compiler.lowering import Arithmetic
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.expression import spell
@@ -57,9 +58,7 @@ class Listing:
         )
         self.line("#")
         count = len(arithmetic.operations)
-        self.paragraph(
-            f"A cell takes {count} FPU instruction{'s' * (count > 1)}; {arithmetic.note}."
-        )
+        self.paragraph(f"A cell takes {counted(count, 'FPU instruction')}; {arithmetic.note}.")
 
     def on_runtime(self, include: str, arguments: str) -> None:
         """Last, so that `--emit` shows the kernel before the runtime that it brings along."""

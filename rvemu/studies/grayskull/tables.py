@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rvemu.analysis.reports import counted
 from rvemu.studies import plots
 from rvemu.studies.grayskull.experiments import Entry
 from rvemu.studies.report import Cell, Row, Table, cell_text, comparison
@@ -24,10 +25,6 @@ def _side(entry: Entry) -> str:
     return f"{entry['direction']}, {'sync' if entry['sync'] else 'no sync'}"
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def label(entry: Entry) -> str:
     """What tells a row from the others of its table."""
     match entry["table"]:
@@ -38,13 +35,13 @@ def label(entry: Entry) -> str:
         case "III" | "IV":
             return f"{entry['batch_bytes']} B, {_side(entry)}"
         case "V":
-            return _counted(entry["replication"], "read")
+            return counted(entry["replication"], "read")
         case "VI":
             return f"{_pages(entry)}, {entry['replication']} more reads"
         case "VII":
-            return f"{_pages(entry)}, {_counted(entry['cores'], 'core')}"
+            return f"{_pages(entry)}, {counted(entry['cores'], 'core')}"
         case "VIII" if "device" in entry:
-            return f"CPU, {_counted(entry['total_cores'], 'core')}"
+            return f"CPU, {counted(entry['total_cores'], 'core')}"
         case "VIII":
             cores = f"{entry['cores_y']} x {entry['cores_x']}"
             return f"{cores} on {entry['cards']} cards" if entry["cards"] > 1 else cores

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import CELLS, TILE_BYTES
 from rvemu.stencils.arguments import Arguments, centred
@@ -57,5 +58,5 @@ def launch(job: Job) -> Launch:
     def read(machine: Machine) -> Array:
         return machine.dram.read(2 * step, job.dtype, first.shape, page_bytes=TILE_BYTES)
 
-    note = f"{tiles:,} tile{'s' * (tiles > 1)} on {takers} core{'s' * (takers > 1)}"
+    note = f"{counted(tiles, 'tile')} on {counted(takers, 'core')}"
     return Launch(program, write, read, elementwise_peak(job.machine), text, (note,))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.engine.card.windows import LARGEST_PAGE, PAGE_UNIT
 from rvemu.stencils.arguments import Arguments, centred
 from rvemu.stencils.building import build, round_up
@@ -103,5 +104,5 @@ def launch(variant: str, job: Job) -> Launch:
         read=lambda machine: machine.dram.read(output, grid.dtype, grid.shape, bank=OUTPUT_BANK),
         peak=elementwise_peak(job.machine),
         source=text,
-        notes=(f"{grid.nbytes:,} bytes on {takers} core{'s' * (takers > 1)}",),
+        notes=(f"{grid.nbytes:,} bytes on {counted(takers, 'core')}",),
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.api.files import firmware_folder
 from rvemu.api.machine import Machine
 from rvemu.machines import MachineSpec
@@ -66,7 +67,7 @@ def launch(
 
     program, text = build(source, job.machine, [FOLDER], sizes)
     tile = shape_text(layout.tile[-stencil.dimensions :])
-    tiles = f"{layout.tiles:,} tile{'s' * (layout.tiles > 1)} of {tile}"
+    tiles = f"{counted(layout.tiles, 'tile')} of {tile}"
     return Launch(
         program=program,
         write=write,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.api.files import firmware_folder
 from rvemu.api.machine import Machine
 from rvemu.engine.tile.fpu import SIDE, TILE_BYTES
@@ -126,5 +127,5 @@ def launch(
         return sheets.result(machine.read(address, job.dtype, shape))
 
     count = block.needed_for(sheets.height, sheets.width)
-    note = f"{count:,} block{'s' * (count != 1)} of {block.rows}x{block.columns} tiles"
+    note = f"{counted(count, 'block')} of {block.rows}x{block.columns} tiles"
     return Launch(program, write, read, elementwise_peak(job.machine), text, (note,))

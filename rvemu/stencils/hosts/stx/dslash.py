@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.api.machine import Machine
 from rvemu.stencils.hosts.stx.cluster import Cluster, build, even_cuts, require_memory, starts
 from rvemu.stencils.kernel import Job, Launch
@@ -122,7 +123,7 @@ def prepare(name: str, job: Job, marks: bool = False) -> Launch:
     def read(machine: Machine) -> Array:
         return machine.read("out" if job.steps % 2 else "chi", chi.dtype, chi.shape)
 
-    note = f"{len(origins):,} block{'s' * (len(origins) > 1)} of {shape_text(blocking.block)}"
+    note = f"{counted(len(origins), 'block')} of {shape_text(blocking.block)}"
     return Launch(program, write, read, cluster.cores, source, (note,))
 
 

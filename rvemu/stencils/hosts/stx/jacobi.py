@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from rvemu.analysis.reports import counted
 from rvemu.api.machine import Machine
 from rvemu.stencils.hosts.stx.cluster import Cluster, build, even_cuts, require_memory, starts
 from rvemu.stencils.kernel import Job, Launch
@@ -64,5 +65,5 @@ def prepare(job: Job) -> Launch:
     def read(machine: Machine) -> Array:
         return machine.read("spare_grid" if job.steps % 2 else "grid", grid.dtype, grid.shape)
 
-    note = f"{origins.size:,} tile{'s' * (origins.size > 1)} of {shape_text(tile)}"
+    note = f"{counted(origins.size, 'tile')} of {shape_text(tile)}"
     return Launch(program, write, read, cluster.cores, source, (note,))
