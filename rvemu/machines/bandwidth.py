@@ -1,7 +1,14 @@
-"""How fast a machine can move data into its cores' local memories, and out of them."""
+"""How fast a machine is: its clock, and its paths into and out of the cores' local memories."""
 
 from rvemu.engine.timed.beats import BEAT_BYTES
 from rvemu.machines.spec import MachineSpec
+from rvemu_asm.errors import InputError
+
+
+def gigahertz(spec: MachineSpec) -> float:
+    if not spec.timing:
+        raise InputError(f"machine {spec.name} has no timing model")
+    return spec.timing.clock_mhz / 1000
 
 
 def cluster_bandwidth(spec: MachineSpec) -> float:

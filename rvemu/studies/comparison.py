@@ -8,7 +8,7 @@ import numpy as np
 
 from rvemu.analysis.reports import counted
 from rvemu.machines import MachineSpec
-from rvemu.machines.bandwidth import bandwidth
+from rvemu.machines.bandwidth import bandwidth, gigahertz
 from rvemu.stencils import catalogue, runner
 from rvemu.stencils.library import jacobi
 from rvemu.stencils.workload import Array, Shape, shape_text
@@ -59,19 +59,19 @@ def measure(machine: MachineSpec, grid: Array, steps: int) -> Entry:
         error = np.abs(done.output.astype(float) - jacobi.reference({jacobi.grid: grid}, steps))
     result, timing = done.result, machine.timing
     assert timing and result.cycles
-    gigahertz = timing.clock_mhz / 1e3
+    ghz = gigahertz(machine)
     return Entry(
         machine=machine.name,
         variant=kernel.variant,
         dtype=job.dtype.name,
         cycles=result.cycles,
-        seconds=result.cycles / gigahertz / 1e9,
+        seconds=result.cycles / ghz / 1e9,
         flops=done.work.flops,
         share_of_peak=done.fpu_utilisation or 0.0,
         bytes_moved=result.bytes_moved,
         error=float(error.max()),
-        peak_gflops=done.launch.peak * gigahertz,
-        peak_gbytes=bandwidth(machine) * gigahertz,
+        peak_gflops=done.launch.peak * ghz,
+        peak_gbytes=bandwidth(machine) * ghz,
         validation=timing.validation,
         notes=done.launch.notes,
     )

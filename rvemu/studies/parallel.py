@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from typing import TypeVar
 
+from rvemu.machines.parts.threads import processors
+
 T = TypeVar("T")
 MAX_WORKERS = 8  # each holds a whole machine's memory
 
@@ -19,7 +21,7 @@ def run_all(
     Experiments and results are pickled: use `functools.partial` over a module's own function.
     """
     others = set(multiprocessing.active_children())
-    workers = max(1, min(len(experiments), os.cpu_count() or 1, MAX_WORKERS))
+    workers = max(1, min(len(experiments), processors(), MAX_WORKERS))
     with ProcessPoolExecutor(workers, initializer=_start_worker) as pool:
         try:
             names = {pool.submit(experiment): name for name, experiment in experiments.items()}

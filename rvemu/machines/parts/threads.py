@@ -19,11 +19,15 @@ _SHORTEST_TURN = 16  # cycles; below this, handing work over costs more than it 
 _REST = 8  # calls on one thread, once a busy host has given several less than one processor
 
 
+def processors() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def host_threads() -> int:
     given = os.environ.get("RVEMU_THREADS", "")
     if not given:
-        usable = getattr(os, "sched_getaffinity", None)
-        return len(usable(0)) if usable else os.cpu_count() or 1
+        return processors()
     if not given.isdecimal() or len(given) > 6 or int(given) < 1:
         raise InputError(f"RVEMU_THREADS must be a number from 1 up, not {given!r}")
     return int(given)

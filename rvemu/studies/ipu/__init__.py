@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from rvemu.machines import MachineSpec, load_machine
+from rvemu.machines.bandwidth import gigahertz
 from rvemu.stencils.hosts.ipu.chip import Chip
 from rvemu.studies import plots
 from rvemu.studies.ipu import blur, lbm, triad
-from rvemu.studies.ipu.measure import gigahertz
 from rvemu.studies.parallel import run_all
 from rvemu.studies.report import Report, Request, Row, comparison, joined, published
 

@@ -6,10 +6,11 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from rvemu.machines import MachineSpec
+from rvemu.machines.bandwidth import gigahertz
 from rvemu.stencils.blur import blur
 from rvemu.stencils.workload import Shape
 from rvemu.studies import plots
-from rvemu.studies.ipu.measure import Cost, Experiments, gigahertz, timed_run
+from rvemu.studies.ipu.measure import Cost, Experiments, timed_run
 from rvemu.studies.report import Report, Row, Table, comparison, joined, published
 
 # By the authors' names: the end of our variant's name, and the bits of a number.

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rvemu.machines import MachineSpec, load_machine
+from rvemu.machines.bandwidth import gigahertz
 from rvemu.stencils.lbm import lbm, velocity, walls
 from rvemu.stencils.workload import Array, Inputs, Shape
 from rvemu.studies import plots
-from rvemu.studies.ipu.measure import Cost, Experiments, gigahertz, timed_run
+from rvemu.studies.ipu.measure import Cost, Experiments, timed_run
 from rvemu.studies.report import Report, Row, Table, comparison, published
 
 if TYPE_CHECKING:

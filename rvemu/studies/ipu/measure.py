@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from rvemu.machines import MachineSpec
 from rvemu.stencils import catalogue, runner
 from rvemu.stencils.workload import Inputs, Shape, Workload
-from rvemu_asm.errors import InputError
 
 Experiments = dict[str, Callable[[], Any]]
 
@@ -37,12 +36,6 @@ class Cost(NamedTuple):
 
     def beyond(self, other: "Cost") -> "Cost":
         return Cost(*(ours - theirs for ours, theirs in zip(self, other, strict=True)))
-
-
-def gigahertz(machine: MachineSpec) -> float:
-    if not machine.timing:
-        raise InputError(f"machine {machine.name} has no timing model")
-    return machine.timing.clock_mhz / 1000
 
 
 def timed_run(

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from rvemu.machines import MachineSpec
+from rvemu.machines.bandwidth import gigahertz
 from rvemu.stencils.hosts.ipu.chip import Chip
 from rvemu.stencils.hosts.ipu.triad import lanes_of
 from rvemu.stencils.triad import triad
 from rvemu.studies import plots
-from rvemu.studies.ipu.measure import Cost, Experiments, gigahertz, timed_run
+from rvemu.studies.ipu.measure import Cost, Experiments, timed_run
 from rvemu.studies.report import Report, Row, comparison, published
 
 DTYPES = {32: "float32", 16: "float16"}

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rvemu.machines import MachineSpec, load_machine
+from rvemu.machines.bandwidth import gigahertz
 from rvemu.stencils import runner
 from rvemu.stencils.description import Stencil
 from rvemu.stencils.hosts.snitch import plan
@@ -77,11 +78,6 @@ def _busiest_share(layout: Layout, cluster: Cluster) -> float:
     return float(np.bincount(np.arange(shares.size) % cluster.clusters, shares).max())
 
 
-def _ghz(machine: MachineSpec) -> float:
-    assert machine.timing
-    return machine.timing.clock_mhz / 1000
-
-
 def measure(kernel: Kernel, machine: MachineSpec, grid: Shape | None = None) -> GridFigures:
     """One step over a grid, by default the paper's, scaled up from the steady state."""
     stencil, cluster = kernel.workload, Cluster.of(machine)
@@ -96,7 +92,7 @@ def measure(kernel: Kernel, machine: MachineSpec, grid: Shape | None = None) -> 
     return GridFigures(
         tile=tile,
         cycles=cycles,
-        gflops=points * stencil.flops / cycles * _ghz(machine),
+        gflops=points * stencil.flops / cycles * gigahertz(machine),
         share_of_peak=points * stencil.flops / (2 * fpus * cycles),
         fpu_utilisation=points * stencil.fpu_instructions / (fpus * cycles),
         intensity=shared.flops_per_byte,
@@ -141,7 +137,7 @@ def _table(grids: Mapping[Case, GridFigures], machine: MachineSpec) -> Table:
 
 
 def _charts(grids: Mapping[Case, GridFigures], machine: MachineSpec) -> dict[str, plots.Chart]:
-    cluster, ghz = Cluster.of(machine), _ghz(machine)
+    cluster, ghz = Cluster.of(machine), gigahertz(machine)
     peak = 2 * cluster.clusters * cluster.cores * ghz
     roof = plots.Roof(machine.name, peak, cluster.clusters * cluster.bytes_per_cycle * ghz)
     points = [

@@ -1,11 +1,11 @@
 """Sweeps: kernels or programs, crossed with a machine's parameters."""
 
-import os
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from rvemu.machines.parts.threads import processors
 from rvemu.studies import plots
 from rvemu.studies.sweep import charts, results, workers
 from rvemu.studies.sweep.description import Point, Sweep, read_sweep
@@ -59,7 +59,7 @@ def run_sweep(
     folder.publish(settings, table(), len(plans), {})  # so that a kill leaves nothing stale
     left = {key: task for key, task in tasks.items() if key not in kept}
     if scheduler is None:
-        outcomes = workers.run_locally(left, jobs or _processors())
+        outcomes = workers.run_locally(left, jobs or processors())
     else:
         outcomes = workers.run_on_dask(left, scheduler, notify)
     progress(len(rows), len(plans), "")
@@ -80,10 +80,6 @@ def run_sweep(
 
 def describe(point: Point) -> str:
     return " ".join(f"{results.column_of(k)}={results.label_of(v)}" for k, v in point.items())
-
-
-def _processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _plan(sweep: Sweep) -> list[Planned | Error]:
