@@ -56,10 +56,7 @@ def kernel_machine(request):
     launch = kernel.prepare(runner.make_job(kernel, spec, shape=shape, steps=2))
 
     def make(timed=True):
-        machine = rvemu.Machine(spec, timed=timed)
-        machine.load(launch.program)
-        launch.write(machine)
-        return machine
+        return launch.load_into(rvemu.Machine(spec, timed=timed))
 
     make.launch = launch
     return make

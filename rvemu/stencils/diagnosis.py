@@ -36,8 +36,7 @@ def explain(run: "Run", text: str, wrong: NDArray[np.bool_]) -> str:
     """`text`, placed at the line that wrote the first wrong cell, after what the checker finds."""
     machine = _Probed(run.machine.spec, timed=run.machine.timed, seed=run.machine.seed, check=True)
     machine.reads, findings = [], []
-    machine.load(run.launch.program)
-    run.launch.write(machine)
+    run.launch.load_into(machine)
     try:
         machine.run()
     except CheckFailed as failure:

@@ -49,6 +49,12 @@ class Launch:
     figures: Callable[[Machine], dict[str, Any]] | None = None  # further results, once it has ended
     exact: bool = False  # like `Kernel.exact`, where that depends on the job
 
+    def load_into(self, machine: Machine) -> Machine:
+        """Make a machine ready to run it."""
+        machine.load(self.program)
+        self.write(machine)
+        return machine
+
 
 @dataclass(frozen=True)
 class Kernel:

@@ -122,9 +122,7 @@ def run(
 ) -> Run:
     """Prepare, load and run a kernel. `machine_options` go to `Machine`, such as `timed=True`."""
     launch = kernel.prepare(job)
-    machine = Machine(job.machine, **machine_options)
-    machine.load(launch.program)
-    launch.write(machine)
+    machine = launch.load_into(Machine(job.machine, **machine_options))
     with watch(kernel, machine, launch) if watch else nullcontext():
         result = machine.run(progress=progress)
     return Run(kernel, job, launch, machine, result, launch.read(machine))

@@ -9,13 +9,17 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import rvemu
+from rvemu.machines import load_machine
+from rvemu.stencils import catalogue, runner
+from rvemu.stencils.kernel import Job, Kernel
 
 GUESTS = Path(__file__).parents[1] / "guests"
 RVEMU = (sys.executable, "-m", "rvemu")
 
+T = TypeVar("T")
 Command = Sequence[str | Path]
 
 
@@ -49,6 +53,41 @@ class Guest(NamedTuple):
 BOX27 = Guest("box27", 104_468, 2000)
 
 
+class Case(NamedTuple):
+    """A shipped kernel, on a grid of seeded values."""
+
+    machine: str
+    kernel: str
+    variant: str | None  # None for the best
+    shape: tuple[int, ...] | None
+    steps: int = 1
+    settings: tuple[str, ...] = ()
+    dtype: str | None = None
+
+    def job(self) -> tuple[Kernel, Job]:
+        spec = load_machine(self.machine, self.settings)
+        workload = catalogue.find_workload(self.kernel, spec)
+        kernel = catalogue.choose(workload, spec, self.variant)[-1]
+        return kernel, runner.make_job(kernel, spec, None, self.shape, self.steps, self.dtype)
+
+    def loader(self, **always: Any) -> Callable[..., rvemu.Machine]:
+        """Assembles it once. Each call then gives a new machine, ready to run."""
+        kernel, job = self.job()
+        launch = kernel.prepare(job)
+        return lambda **options: launch.load_into(rvemu.Machine(job.machine, **always, **options))
+
+
+def clocked(work: Callable[[], T]) -> tuple[float, T]:
+    """The CPU time of a call, with that of the processes that it waits for, and its result."""
+
+    def now() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    started, result = now(), work()
+    return now() - started, result
+
+
 class Bench:
     """What the benchmarks share: a scratch folder, clocks and peers."""
 
@@ -59,14 +98,16 @@ class Bench:
         return min(measure() for _ in range(self.repeats))
 
     def seconds(self, work: Callable[[], object]) -> float:
-        """The CPU time of a call."""
+        return self.best(lambda: clocked(work)[0])
 
-        def once() -> float:
-            started = time.process_time()
-            work()
-            return time.process_time() - started
+    def rate(self, load: Callable[[], rvemu.Machine], unit: str = "instructions") -> float:
+        """Instructions or cycles a second, over `Machine.run` alone."""
 
-        return self.best(once)
+        def seconds_each() -> float:
+            seconds, result = clocked(load().run)
+            return seconds / float(getattr(result, unit))
+
+        return 1 / self.best(seconds_each)
 
     def process_seconds(self, command: Command, status: int | None = 0) -> float:
         """The CPU time of a whole process, which must end with `status` if that is given."""

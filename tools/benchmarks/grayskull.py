@@ -1,20 +1,16 @@
 """One timed Jacobi iteration of the paper's grid on 108 cores, beside the same in numpy."""
 
-import time
 from collections.abc import Iterator
 
 import rvemu
-from benchmarks import Bench, Row
-from rvemu.machines import load_machine
-from rvemu.stencils import catalogue, library, runner
+from benchmarks import Bench, Case, Row, clocked
+from rvemu.stencils import runner
 
 SHAPE = (1024 + 2, 9216 + 2)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    spec = load_machine("grayskull")
-    (kernel,) = catalogue.choose(library.jacobi, spec, "optimised")
-    job = runner.make_job(kernel, spec, shape=SHAPE)
+    kernel, job = Case("grayskull", "jacobi", "optimised", SHAPE).job()
     a, quarter = job.inputs["a"], job.dtype.type(0.25)
     b, launch = a.copy(), kernel.prepare(job)
 
@@ -22,12 +18,8 @@ def measure(bench: Bench) -> Iterator[Row]:
         b[1:-1, 1:-1] = (a[1:-1, :-2] + a[1:-1, 2:] + a[:-2, 1:-1] + a[2:, 1:-1]) * quarter
 
     def run_alone() -> float:
-        machine = rvemu.Machine(spec, timed=True)
-        machine.load(launch.program)
-        launch.write(machine)
-        started = time.process_time()
-        machine.run()
-        seconds = time.process_time() - started
+        machine = launch.load_into(rvemu.Machine(job.machine, timed=True))
+        seconds, _ = clocked(machine.run)
         if launch.read(machine).tobytes() != b.tobytes():
             raise RuntimeError("the card's grid differs from numpy's")
         return seconds

@@ -2,15 +2,11 @@
 
 import multiprocessing
 import resource
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 import rvemu
-from benchmarks import Bench, Row, millions
-from rvemu.machines import load_machine
-from rvemu.stencils import catalogue, runner
-from rvemu.stencils.blur import blur
+from benchmarks import Bench, Case, Row, clocked, millions
 
 IMAGE, BLOCK = (1122, 2200), (47, 45)
 ONE_TILE_STEPS = 500
@@ -24,15 +20,12 @@ KERNELS = {
 def seconds_each(kind: str, tiles: int, shape: tuple[int, int], steps: int) -> float:
     """Of an instruction, over all of `Machine.run`, which gathers every hart's statistics."""
     variant, dtype = KERNELS[kind]
-    spec = load_machine("ipu", {"clusters.count": tiles})
-    (kernel,) = catalogue.choose(blur, spec, variant)
-    launch = kernel.prepare(runner.make_job(kernel, spec, None, shape, steps, dtype))
-    machine = rvemu.Machine(spec, timed=True)
-    machine.load(launch.program)
-    launch.write(machine)
-    started = time.process_time()
-    result = machine.run()
-    seconds = time.process_time() - started
+    kernel, job = Case(
+        "ipu", "blur", variant, shape, steps, (f"clusters.count={tiles}",), dtype
+    ).job()
+    launch = kernel.prepare(job)
+    machine = launch.load_into(rvemu.Machine(job.machine, timed=True))
+    seconds, result = clocked(machine.run)
     launch.read(machine)
     return seconds / result.instructions
 

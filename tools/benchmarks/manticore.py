@@ -4,19 +4,18 @@ import os
 from collections.abc import Iterator
 from unittest import mock
 
-from benchmarks import Bench, Missing, Row
-from benchmarks.cluster import loaded
+from benchmarks import Bench, Case, Missing, Row
 from rvemu.machines.parts.threads import host_threads
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     if host_threads() < 2:
         raise Missing("there is only one processor")
-    cycles = set()
+    cycles, load = set(), Case("manticore", "box2d1r", "saris", (1200, 1200)).loader(timed=True)
 
     def seconds(threads: int) -> float:
         with mock.patch.dict(os.environ, RVEMU_THREADS=str(threads)):
-            result = loaded("box2d1r", (1200, 1200), 1, True, "manticore").run()
+            result = load().run()
         cycles.add(result.cycles)
         return result.host_seconds
 
