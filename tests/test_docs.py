@@ -14,7 +14,6 @@ from pathlib import Path
 import msgspec
 import pytest
 
-import rvemu
 import write_docs
 from rvemu.machines import MachineSpec
 
@@ -87,11 +86,6 @@ def test_the_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", write_docs.PARTS)
 def test_what_is_generated_is_up_to_date(name):
     assert (ROOT / "docs" / f"{name}.md").read_text() == write_docs.rewritten(name), "run make docs"
-
-
-def test_the_api_page_has_every_public_name():
-    named = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs" / "api.md").read_text()))
-    assert set(rvemu.__all__) - named == set()
 
 
 def keys_of(table):

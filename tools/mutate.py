@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import rvemu
+from rvemu.api.program import code_of, image_of
 from rvemu.machines import load_machine
 from rvemu.stencils import catalogue, runner
 from rvemu.stencils.kernel import Job, Kernel, Launch
@@ -95,8 +96,8 @@ def mutants(original: Prepared) -> Iterator[Mutant]:
     """Of the lines that are assembled: many lie in macros that this kernel does not use."""
     program = rvemu.assemble(original.launch.source, original.job.machine)
     used = set()
-    for pc in (pc for section in program._code() for pc in section[::4]):
-        line = program.image.line_at(pc)
+    for pc in (pc for section in code_of(program) for pc in section[::4]):
+        line = image_of(program).line_at(pc)
         while line:
             used.add(line.line)
             line = line.caller

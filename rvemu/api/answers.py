@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rvemu.analysis.reports import Note, Report
 from rvemu.api.errors import WrongAnswer
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu_asm.errors import InputError
 
 
@@ -36,7 +36,7 @@ def assert_grid(
     if wrong.any():
         first = int(wrong.argmax())
         name = where if isinstance(where, str) else f"{where:#x}"
-        address = machine._address(where, 0, False) + first * right.itemsize
+        address = execution_of(machine).address(where, 0, False) + first * right.itemsize
         text = f"{name} is wrong in {summary(name, actual, right, wrong)}"
         raise WrongAnswer(with_writer(machine, text, address, cluster, spread(wrong)))
 
@@ -65,7 +65,8 @@ def spread(wrong: NDArray[np.bool_]) -> list[str]:
 
 def with_writer(machine: Machine, text: str, address: int, cluster: int, details: list[str]) -> str:
     """A message about the cell at `address`, placed at the line that gave it its value."""
-    places, checks = machine._places, machine._checks
+    execution = execution_of(machine)
+    places, checks = execution.places, execution.checks
 
     def unplaced(*more: str) -> str:
         return "\n  ".join([f"{places.image.name}: error: {text}", *more, *details])

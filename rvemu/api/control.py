@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Set
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu.api.observers import Observer
 from rvemu.engine.events import Event, What
 from rvemu.engine.functional import instructions_executed
@@ -41,9 +41,9 @@ class Control(Observer):
     """
 
     def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self.engine, self.image = machine._observers.subject()
-        if any(isinstance(observer, Control) for observer in machine._observers.attached):
+        execution = self._execution = execution_of(machine)
+        self.engine, self.image = execution.observers.subject()
+        if any(isinstance(observer, Control) for observer in execution.observers.attached):
             raise InputError("this machine has a debugger already")
         self.breakpoints: set[int] = set()
         self.watchpoints: list[Watched] = []
@@ -61,11 +61,11 @@ class Control(Observer):
         model = self.engine.model
         self._loop = partial(run_to_break, model) if isinstance(model, Timeline) else None
         self.kinds = {What.BREAK}
-        machine._observers.add(self)
+        execution.observers.add(self)
 
     def close(self) -> None:
-        if self in self._machine._observers.attached:
-            self._machine._observers.remove(self)
+        if self in self._execution.observers.attached:
+            self._execution.observers.remove(self)
             breaks.decode_afresh(self.engine.system)
 
     def start(self, engine: Engine, image: Image) -> None:
@@ -86,7 +86,7 @@ class Control(Observer):
     def add_watch(self, watched: Watched) -> None:
         if watched.size < 1:
             raise InputError("a watchpoint needs at least one byte")
-        self._machine._memory.view(watched.address, watched.size, watched.cluster)
+        self._execution.memory.view(watched.address, watched.size, watched.cluster)
         if len(self.watchpoints) >= MOST_WATCHES:
             raise InputError(f"there can be at most {MOST_WATCHES} watchpoints")
         self.watchpoints.append(watched)
@@ -127,7 +127,7 @@ class Control(Observer):
                 if (left := limit - instructions_executed(system)) <= 0:
                     break
                 left /= 2 * len(self.engine.harts) if by_cycles else 1
-                self._machine._advance(
+                self._execution.advance(
                     int(max(min(most, left), 1)), self._loop or self.engine.run_ahead
                 )
                 self._collect(steps)
@@ -154,7 +154,7 @@ class Control(Observer):
             watch.address = watched.address
         if (kinds := {What.BREAK, *(breaks.ACCESSES if self._watching else ())}) != self.kinds:
             self.kinds = kinds
-            self._machine._observers.choose_harts()
+            self._execution.observers.choose_harts()
         for number, within in steps.items():
             hart, place = engine.harts[number], state.places[number]
             place.pc, place.retired, place.is_stepping = hart.pc, hart.retired, True
@@ -172,7 +172,7 @@ class Control(Observer):
             hart = self.engine.harts[number]
             hart.observed, hart.may_be_guarded = self._modes.pop(number)
         self.held = [(hit, watch) for hit, watch in self.held if hit.reason != Reason.STEP]
-        self._machine._observers.pause()
+        self._execution.observers.pause()
 
     def _collect(self, steps: Mapping[int, range]) -> None:
         state, system = self._state, self.engine.system

@@ -9,8 +9,9 @@ from typing import NamedTuple, Self
 
 from rvemu.analysis.notes import agent_name
 from rvemu.api.control import Control, Watched
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu.api.observers import chosen_harts
+from rvemu.api.values import whole_number
 from rvemu.engine.functional import instructions_executed
 from rvemu.engine.observers.breaks import READS, WRITES, Hit, Reason
 from rvemu_asm.errors import InputError
@@ -54,7 +55,7 @@ class Debugger:
 
     def __init__(self, machine: Machine) -> None:
         self._machine, self._control = machine, Control(machine)
-        self._places = machine._places
+        self._places = execution_of(machine).places
         self._points: dict[int, _Breakpoint | Watched] = {}
         self._last_number = 0
         self._last: Hit | None = None
@@ -166,7 +167,7 @@ class Debugger:
 
     def _addresses(self, where: str | int) -> list[int]:
         if not isinstance(where, str):
-            return [where]
+            return [whole_number(where, "a breakpoint is at a symbol, a line or an address")]
         if not (place := re.fullmatch(r"(.*):(\d{1,9})", where)):
             return [self._places.symbol(where).address]
         name, number = os.path.normpath(place[1]), int(place[2])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from rvemu.api.files import number_type
+from rvemu.api.values import extents_of, number_type, storable
 from rvemu.engine.card.records import DRAM_BASE
 from rvemu.engine.card.windows import LARGEST_PAGE, PAGE_UNIT
 from rvemu_asm.errors import InputError
@@ -34,8 +34,7 @@ class Dram:
         card: int = 0,
     ) -> None:
         """Copy an array, in C order, or bytes."""
-        array = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else np.asarray(data)
-        array = np.ascontiguousarray(array, number_type(array.dtype).newbyteorder("<"))
+        array = storable(np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data)
         raw = array.reshape(-1).view(np.uint8)
         for address, part in list(self._parts(raw, base, bank, page_bytes, card)):
             self._machine.write(address, part)
@@ -50,9 +49,9 @@ class Dram:
         page_bytes: int | None = None,
         card: int = 0,
     ) -> NDArray[Any]:
-        kind, extents = number_type(dtype), tuple(map(int, np.atleast_1d(shape)))
+        kind, extents = number_type(dtype), extents_of(shape)
         size = math.prod(extents) * kind.itemsize
-        if min(extents, default=0) < 0 or size > self._card.dram_banks * self._card.bank_bytes:
+        if size > self._card.dram_banks * self._card.bank_bytes:
             raise InputError(f"{extents} is not the shape of an array in DRAM")
         raw = np.empty(size, np.uint8)
         for address, part in self._parts(raw, base, bank, page_bytes, card):

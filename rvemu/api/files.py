@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any
 
+from rvemu.api.values import number_type
 from rvemu_asm.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,34 +88,6 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def is_npy(path: PathLike) -> bool:
     return os.fspath(path).lower().endswith(".npy")
-
-
-def number_type(name: Any) -> Any:
-    """A numpy dtype, by anything that numpy takes or by a name in ml_dtypes."""
-    import numpy as np
-
-    if isinstance(name, str) and name.startswith(("bfloat", "float8")):
-        import ml_dtypes
-
-        name = getattr(ml_dtypes, name, name)
-    try:
-        dtype = np.dtype(name)
-    except (TypeError, ValueError, SyntaxError):
-        raise InputError(
-            f"{name!r} is not a number type such as float64, int32 or bfloat16"
-        ) from None
-    if dtype.hasobject or dtype.itemsize == 0 or dtype.kind in "UMm":
-        raise InputError(f"{dtype} is not a number type, or a record of them")
-    return dtype
-
-
-def as_array(values: Any) -> "NDArray[Any]":
-    import numpy as np
-
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise InputError("this is not an array: its rows differ in length") from None
 
 
 def read_array(path: PathLike) -> "NDArray[Any]":

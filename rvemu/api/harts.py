@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, overload
 
+from rvemu.api.values import whole_number
 from rvemu.engine.state import Hart as HartState
+from rvemu_asm.errors import InputError
 from rvemu_asm.registers import FLOAT_REGISTERS, INTEGER_REGISTERS
 
 _COUNT = 32
@@ -18,6 +20,9 @@ class Registers(Sequence[int]):
         self._names = FLOAT_REGISTERS if floats else INTEGER_REGISTERS
 
     def _number(self, key: int | str) -> int:
+        if isinstance(key, str) and key not in self._names:
+            kind = "floating-point" if self._first_bit else "integer"
+            raise InputError(f"there is no {kind} register called {key!r}")
         return self._names[key] if isinstance(key, str) else range(_COUNT)[key]
 
     def __len__(self) -> int:
@@ -34,7 +39,9 @@ class Registers(Sequence[int]):
 
     def __setitem__(self, key: int | str, value: int) -> None:
         if bit := self._first_bit + self._number(key):  # x0 takes no write
-            self._values[self._number(key)] = int(value)
+            self._values[self._number(key)] = whole_number(
+                value, "a register holds bits, given as a whole number"
+            )
             self._state.unwritten &= ~(1 << bit)
 
     def __eq__(self, other: object) -> bool:

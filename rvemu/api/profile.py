@@ -16,7 +16,7 @@ from rvemu.analysis.profile.roofline import find_roofline
 from rvemu.analysis.profile.text import as_text
 from rvemu.analysis.traces.writer import instruction_text, word_at
 from rvemu.api.instructions import instruction_set
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu.api.observers import Observer, chosen_harts
 from rvemu.engine.events import Event, What
 from rvemu.engine.observers.transfer_profile import count_transfers
@@ -158,23 +158,24 @@ def profiling(
     peak: float | None = None,
 ) -> Iterator[Profile]:
     """For firmware too, which knows its arrays without symbols and its peak FLOPs in a cycle."""
-    engine, image = machine._observers.subject()
+    execution = execution_of(machine)
+    engine, image = execution.observers.subject()
     if not engine.timed:
         raise InputError("a profile is of cycles, so the machine must be timed")
     if engine.clusters[0].now or engine.harts[0].retired:
         raise InputError("a profile is of a whole run; load the program again")
-    places, scratchpad = machine._places, engine.spec.scratchpad
+    places, scratchpad = execution.places, engine.spec.scratchpad
     has_banks = scratchpad and engine.harts[0].decoupled
     arrays = find_areas(scratchpad, places, areas) if scratchpad and has_banks else []
     profiler = _Profiler(engine, places, chosen_harts(engine, harts), arrays)
     transfers = _TransferWatcher(profiler.counters)
-    machine._observers.add(profiler)
-    machine._observers.add(transfers)
+    execution.observers.add(profiler)
+    execution.observers.add(transfers)
     try:
         yield Profile(profiler, name or image.name, peak)
     finally:
-        machine._observers.remove(profiler)
-        machine._observers.remove(transfers)
+        execution.observers.remove(profiler)
+        execution.observers.remove(transfers)
         clocks = [hart.now for hart in engine.harts] + [c.now for c in engine.clusters]
         profiler.cycles = max(clocks)
 

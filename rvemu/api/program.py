@@ -32,25 +32,20 @@ class Program:
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
-        self.image: Image = contents.image()
+        self._image: Image = contents.image()
         self.warnings: tuple[Diagnostic, ...] = tuple(contents.warnings)
 
     def __repr__(self) -> str:
-        return f"<Program {self.image.name!r}, entry {self.entry:#x}>"
+        return f"<Program {self._image.name!r}, entry {self.entry:#x}>"
 
     @property
     def entry(self) -> int:
-        return self.image.entry
+        return self._image.entry
 
     @property
     def symbols(self) -> Mapping[str, Symbol]:
         """Each has an `address` and a `size`. The address of a constant is its value."""
-        return self.image.symbols
-
-    def _code(self) -> list[range]:
-        """The addresses of its executable sections."""
-        spans = self._contents.spans()
-        return [range(s.address, s.address + len(s.data)) for s in spans if s.executable]
+        return self._image.symbols
 
     def to_bytes(self, format: str = "elf") -> bytes:
         """The contents of a file in one of the formats elf, bin, hex and ihex."""
@@ -61,7 +56,7 @@ class Program:
         if format == "elf":
             return self._contents.elf()
         write = {"bin": formats.flat_binary, "hex": formats.hex_words, "ihex": formats.intel_hex}
-        return write[format](self._contents.stored(), self.image.name)
+        return write[format](self._contents.stored(), self._image.name)
 
     def save(self, path: PathLike, format: str = "elf") -> None:
         write_whole(path, self.to_bytes(format))
@@ -69,6 +64,17 @@ class Program:
     def listing(self) -> str:
         """Each statement beside its address and bytes. Only an assembled program has one."""
         return self._contents.listing()
+
+
+def image_of(program: Program) -> Image:
+    """This and the next are for the rest of rvemu, and no part of the public API."""
+    return program._image
+
+
+def code_of(program: Program) -> list[range]:
+    """The addresses of its executable sections."""
+    spans = program._contents.spans()
+    return [range(s.address, s.address + len(s.data)) for s in spans if s.executable]
 
 
 def assemble(

@@ -1,5 +1,6 @@
 """Tracing a machine's runs to a file."""
 
+import io
 import os
 import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +13,8 @@ from rvemu.analysis.traces.writer import Subject, Write, Writer
 from rvemu.api.errors import RunError
 from rvemu.api.files import PathLike, writing_whole
 from rvemu.api.instructions import instruction_set
-from rvemu.api.machine import Machine
-from rvemu.api.observers import LOGGED_EVENTS, Observer, chosen_harts
+from rvemu.api.machine import Machine, execution_of
+from rvemu.api.observers import LOGGED_EVENTS, Observer, Observers, chosen_harts
 from rvemu.engine.events import Event
 from rvemu.engine.observers.selection import Followed, Interval, Selection, select
 from rvemu.engine.state import Hart
@@ -52,9 +53,12 @@ def trace(
     `addresses` are symbols, or pairs of a start and a stop. `instructions` counts each hart's own.
     The file is kept if the run faults, hangs or meets a limit, but not after any other exception.
     """
+    if isinstance(file, io.TextIOBase):
+        raise InputError("a trace is written as bytes; give a path, or a file opened with 'wb'")
     if format not in FORMATS:
         raise InputError(f"there is no trace format {format!r}; they are {', '.join(FORMATS)}")
-    engine, image = machine._observers.subject()
+    observers = execution_of(machine).observers
+    engine, image = observers.subject()
     if cycles and not engine.timed:
         raise InputError(
             "an untimed run has no cycles to choose from; time it, or count instructions"
@@ -68,14 +72,14 @@ def trace(
             Subject(engine, image, chosen, spelt, not isinstance(file, str | os.PathLike)),
             lambda name: _open(files, file, name),
         )
-        tracer = _Tracer(machine, selection, writer)
-        machine._observers.add(tracer)
+        tracer = _Tracer(observers, selection, writer)
+        observers.add(tracer)
         try:
             yield
         except RunError as error:
             failure = error
         finally:
-            machine._observers.remove(tracer)
+            observers.remove(tracer)
         writer.finish()
     if failure:
         raise failure
@@ -95,8 +99,8 @@ def _open(files: ExitStack, file: PathLike | IO[bytes], name: str) -> Write:
 
 
 class _Tracer(Observer):
-    def __init__(self, machine: Machine, selection: Selection, writer: Writer) -> None:
-        self._observers, self._selection, self._writer = machine._observers, selection, writer
+    def __init__(self, observers: Observers, selection: Selection, writer: Writer) -> None:
+        self._observers, self._selection, self._writer = observers, selection, writer
         self._times = writer.subject.engine.arena.span(u64, LOGGED_EVENTS)
         self.kinds = writer.kinds
 

@@ -4,11 +4,10 @@ import argparse
 import math
 import sys
 
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu.api.program import Program
 from rvemu.api.result import Result
 from rvemu.cli import options
-from rvemu.engine.functional import instructions_executed
 from rvemu_asm.source import is_elf
 
 
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace, machine: Machine, program: Program) -> Result:
     limit = math.inf if args.max_instructions is None else args.max_instructions
     if not serve(machine, elf, args.gdb, announce, limit):
         raise KeyboardInterrupt
-    done = instructions_executed(machine._engine.system)
+    done = execution_of(machine).instructions
     return machine.run(
         None if args.max_instructions is None else max(args.max_instructions - done, 0)
     )

@@ -14,6 +14,7 @@ from rvemu.api.errors import CheckFailed, RunError
 from rvemu.api.machine import Machine
 from rvemu.api.program import load
 from rvemu.api.result import Result
+from rvemu.api.values import number_type
 from rvemu.cli import GUEST_FAILED, debugging, dram, options, tracing
 from rvemu_asm.errors import InputError
 
@@ -118,7 +119,7 @@ def _report(args: argparse.Namespace, result: Result) -> None:
 
 
 def _size(machine: Machine, transfer: Transfer) -> int:
-    item = files.number_type(transfer.dtype).itemsize if transfer.dtype else 1
+    item = number_type(transfer.dtype).itemsize if transfer.dtype else 1
     if transfer.shape:
         return int(math.prod(transfer.shape) * item)
     return int(machine.size_of(transfer.symbol) // item * item)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from rvemu.api.files import as_array
+from rvemu.api.values import as_array
 from rvemu.stencils.workload import Array, Inputs, Shape, shape_text
 from rvemu_asm.errors import InputError
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rvemu.api.answers import spread, with_writer
 from rvemu.api.errors import CheckFailed
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu.stencils.kernel import Launch
 
 if TYPE_CHECKING:
@@ -28,13 +28,14 @@ class _Probed(Machine):
         data = super().read_bytes(where, size, cluster=cluster)
         np.frombuffer(data, np.uint8)[: self.spoiled] ^= 1
         self.spoiled = max(self.spoiled - len(data), 0)
-        self.reads.append((self._address(where, 0, False), cluster, len(data)))
+        self.reads.append((execution_of(self).address(where, 0, False), cluster, len(data)))
         return data
 
 
 def explain(run: "Run", text: str, wrong: NDArray[np.bool_]) -> str:
     """`text`, placed at the line that wrote the first wrong cell, after what the checker finds."""
-    machine = _Probed(run.machine.spec, timed=run.machine.timed, seed=run.machine.seed, check=True)
+    first = execution_of(run.machine)
+    machine = _Probed(first.spec, timed=first.timed, seed=first.seed, check=True)
     machine.reads, findings = [], []
     run.launch.load_into(machine)
     try:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rvemu.api.errors import RunError
-from rvemu.api.files import as_array, number_type
 from rvemu.api.machine import Machine
 from rvemu.api.result import Result
+from rvemu.api.values import as_array, number_type
 from rvemu.machines import MachineLike, MachineSpec, load_machine
 from rvemu.stencils import catalogue
 from rvemu.stencils.arguments import MAX_CELLS

@@ -1,6 +1,7 @@
 import pytest
 
 import rvemu
+from rvemu.api.machine import execution_of
 from rvemu.api.observers import Observer
 from rvemu.engine.events import What
 
@@ -21,10 +22,10 @@ class Counter(Observer):
 
 def observed(source, *observers):
     machine = rvemu.Machine("rv32")
-    machine._observers.add(observers[0])
+    execution_of(machine).observers.add(observers[0])
     machine.load(rvemu.assemble(source, machine="rv32"))
     for observer in observers[1:]:
-        machine._observers.add(observer)
+        execution_of(machine).observers.add(observer)
     return machine
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 import rvemu
+from rvemu.api.program import image_of
 
 TARGET = ("-march=rv32imafd", "-mabi=ilp32d", "-mno-relax", "-ffreestanding", "-S", "-g")
 C = r"""
@@ -93,7 +94,7 @@ def test_compiled_code_knows_its_c_lines(bench, compiler):
     assembled.save(bench.folder / "ours.elf")
     bench.gnu_link(reference_object(bench, compiler, compiled))
     for program in (assembled, *(rvemu.load(bench.folder / n) for n in ("ours.elf", "gnu.elf"))):
-        line = program.image.line_at(program.symbols["pick"].address)
+        line = image_of(program).line_at(program.symbols["pick"].address)
         assert line.file.endswith("unit.c")
         assert line.text == C.splitlines()[line.line - 1]
         assert line.line in (6, 7)

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import rvemu
+from rvemu.api.program import image_of
 from rvemu.cli import main
 
 SOURCE = """\
@@ -41,8 +42,8 @@ def test_a_program_survives_an_elf_file(bench, source):
     assert loaded.symbols == program.symbols
     assert loaded.symbols["grid"].size == 8
     assert loaded.symbols["SIDE"].absolute
-    assert loaded.image.segments == program.image.segments
-    for image in (program.image, loaded.image):
+    assert image_of(loaded).segments == image_of(program).segments
+    for image in (image_of(program), image_of(loaded)):
         line = image.line_at(0x80000008)
         assert (line.line, line.caller.line, line.caller.caller.line) == (2, 6, 12)
         assert line.caller.text == "    bump \\by"
@@ -61,7 +62,7 @@ def test_gnu_tools_read_our_lines(bench, source):
 @pytest.mark.parametrize("version", [3, 5])
 def test_we_read_the_lines_of_gnu(bench, source, version):
     bench.gnu_link(bench.gnu_object(source, f"--gdwarf-{version}"))
-    line = rvemu.load(bench.folder / "gnu.elf").image.line_at(0x8000000C)
+    line = image_of(rvemu.load(bench.folder / "gnu.elf")).line_at(0x8000000C)
     assert (line.file, line.line, line.text) == (str(source), 13, "    j _start  # again")
 
 
@@ -73,7 +74,9 @@ def test_data_is_loaded_at_its_load_address(bench):
         rvemu.load(bench.folder / "gnu.elf"),
         rvemu.load(source, script=bench.folder / "rom.ld"),
     ):
-        spans = [(s.load_address, s.address, s.data, s.size) for s in program.image.segments[1:]]
+        spans = [
+            (s.load_address, s.address, s.data, s.size) for s in image_of(program).segments[1:]
+        ]
         assert spans == [(0x2000, 0x9000, b"\5\0\0\0", 4), (0x9004, 0x9004, b"", 8)]
 
 
@@ -155,5 +158,5 @@ def test_any_encoding_and_line_ending(bench, source, encoding, ending):
 
 def test_assembling_imports_nothing_heavy():
     heavy = "{'construct', 'elftools', 'numpy', 'rich'} & set(sys.modules)"
-    code = f"import sys, rvemu; rvemu.assemble('nop').image.line_at(0); print({heavy})"
+    code = f"import sys, rvemu; rvemu.assemble('nop')._image.line_at(0); print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

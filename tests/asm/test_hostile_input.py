@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 
 import rvemu
+from rvemu.api.program import image_of
 from rvemu.machines import load_machine
 from rvemu_asm import limits
 
@@ -57,8 +58,8 @@ def mutate(text, chance):
 def use(make):
     try:
         program = make()
-        program.image.line_at(program.entry)
-        if sum(segment.size for segment in program.image.segments) < 1 << 20:
+        image_of(program).line_at(program.entry)
+        if sum(segment.size for segment in image_of(program).segments) < 1 << 20:
             program.to_bytes("elf")
             program.to_bytes("hex")
         return True
@@ -156,4 +157,4 @@ def test_a_gigabyte_of_zeros_costs_no_memory(bench):
     tracemalloc.stop()
     assert peak < 4 << 20
     assert program.symbols["last"].address == 0x80001004 + (1 << 29)
-    assert sum(segment.size for segment in program.image.segments) == 12 + (7 << 28)
+    assert sum(segment.size for segment in image_of(program).segments) == 12 + (7 << 28)

@@ -11,7 +11,7 @@ from rvemu.api.control import Control, Watched
 from rvemu.api.gdb import packets, registers
 from rvemu.api.gdb.monitor import monitor
 from rvemu.api.gdb.running import Runner
-from rvemu.api.machine import Machine
+from rvemu.api.machine import Machine, execution_of
 from rvemu.engine.observers.breaks import READS, WRITES
 from rvemu_asm.diagnostics import printable
 from rvemu_asm.errors import InputError
@@ -111,7 +111,9 @@ class Stub:
         return f"<threads>{''.join(threads)}</threads>".encode()
 
     def _monitor(self, command: bytes) -> Iterator[bytes]:
-        for line in monitor(self._engine, self._machine._places, _unhex(command).decode()):
+        for line in monitor(
+            self._engine, execution_of(self._machine).places, _unhex(command).decode()
+        ):
             yield from console(line)
         yield OK
 

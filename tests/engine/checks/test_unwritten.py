@@ -10,6 +10,7 @@ import pytest
 
 import gallery
 import rvemu
+from rvemu.api.machine import execution_of
 
 EXIT = "\nli a0, 0\nli a7, 93\necall\n"
 
@@ -110,7 +111,10 @@ def test_the_checkers_memory_does_not_grow_with_the_run(run_checked):
         exit
     """
     machine, _ = run_checked(body.format(5000))
-    assert machine._checks.checker.spare_used < 200 and machine._checks.checker.keys_used < 10
+    assert (
+        execution_of(machine).checks.checker.spare_used < 200
+        and execution_of(machine).checks.checker.keys_used < 10
+    )
 
 
 def test_the_uncompiled_engine_says_the_same():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rvemu
+from rvemu.api.program import image_of
 from rvemu.machines import load_machine
 from rvemu.stencils import catalogue, library, runner
 from rvemu.stencils.compiler import snitch
@@ -205,7 +206,9 @@ def test_whatever_the_tuner_may_choose_is_right(choices):
 def test_emitted_source_is_the_commented_program_that_ran(machine, variant):
     launch = run(library.j2d5pt, (6, 7), machine, variant).launch
     spec = load_machine(machine, SMALL.get(machine))
-    assert rvemu.assemble(launch.source, spec).image.segments == launch.program.image.segments
+    assert (
+        image_of(rvemu.assemble(launch.source, spec)).segments == image_of(launch.program).segments
+    )
     assert "# p = cc * a[0,0]" in launch.source
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rvemu
+from rvemu.api.program import image_of
 from rvemu.machines import load_machine
 from rvemu.stencils import catalogue, library, runner
 from rvemu.stencils.hosts.snitch import STENCILS, plan, runtime, tiling
@@ -215,7 +216,7 @@ def test_lopsided_and_periodic_stencils_of_several_arrays(text, boundary, data):
 def test_emitted_source_is_the_program_that_ran():
     kernel = kernel_of(library.star3d1r, "saris")
     launch = kernel.prepare(runner.make_job(kernel, SNITCH, shape=(5, 6, 7)))
-    assert rvemu.assemble(launch.source).image.segments == launch.program.image.segments
+    assert image_of(rvemu.assemble(launch.source)).segments == image_of(launch.program).segments
 
 
 @pytest.mark.parametrize("stencil", STENCILS, ids=lambda stencil: stencil.name)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rvemu
+from rvemu.api.program import image_of
 from rvemu.machines import load_machine
 from rvemu.stencils import catalogue, runner
 from rvemu.stencils.lattice import dslash, gaussian, special_unitary
@@ -201,7 +202,9 @@ def test_a_wrong_result_is_noticed():
 
 def test_the_emitted_file_is_the_same_program():
     launch = loaded("reunit", "float32", 1, 1).launch
-    assert rvemu.assemble(launch.source, "stx").image.segments == launch.program.image.segments
+    assert (
+        image_of(rvemu.assemble(launch.source, "stx")).segments == image_of(launch.program).segments
+    )
 
 
 @pytest.mark.parametrize(

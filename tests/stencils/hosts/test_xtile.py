@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rvemu
+from rvemu.api.values import number_type
 from rvemu.machines import load_machine
 from rvemu.stencils import catalogue, library, runner
 from rvemu.stencils.hosts.grayskull import runtime as card_runtime
@@ -77,7 +78,7 @@ def test_the_check_values(machine, variant, steps, cells):
 def test_grids_of_any_bits(name, machine, dtype):
     bits = np.random.default_rng(0).integers(0, 1 << 16, (70, 200), np.uint16)
     variant = "optimised" if machine == "grayskull" else "tile"
-    grid = bits.view(rvemu.api.files.number_type(dtype))
+    grid = bits.view(number_type(dtype))
     done = run(name, variant, machine_of(machine), dtype=dtype, a=grid)
     expected = done.kernel.workload.reference(done.job.inputs, 1)
     with np.errstate(invalid="ignore"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rvemu.api.files import firmware_folder
 from rvemu.api.machine import Machine
+from rvemu.api.program import image_of
 from rvemu.machines import MachineSpec, load_machine
 from rvemu.stencils.building import build
 from rvemu.stencils.kernel import Job, Launch
@@ -59,6 +60,6 @@ class Chip:
         # Linked with room to spare, so that what does not fit is told in the user's terms.
         roomy = load_machine(self.spec, {"scratchpad.size": _LARGEST_MEMORY})
         program, text = build(source, roomy, ["ipu"], sizes)
-        end = max(segment.address + segment.size for segment in program.image.segments)
+        end = max(segment.address + segment.size for segment in image_of(program).segments)
         self.require_room(end - self.spec.code_base)
         return Launch(program, write, read, self.peak(job.dtype.itemsize), text, (note,))

@@ -1,0 +1,217 @@
+"""The inside of a `Machine`: its engine, what serves and observes that, and how a run ends."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rvemu.analysis.places import Places
+from rvemu.analysis.problems import describe_problem
+from rvemu.analysis.statistics import every_harts_statistics
+from rvemu.api.errors import CheckFailed, Deadlock, GuestFault, LimitReached, RunError
+from rvemu.api.host import Host
+from rvemu.api.memory import GuestMemory, fitted_to
+from rvemu.api.observers import Observers
+from rvemu.api.program import Program, code_of, image_of
+from rvemu.api.result import Result
+from rvemu.api.semihosting import Semihosting
+from rvemu.api.server import Server
+from rvemu.api.values import whole_number
+from rvemu.engine.functional import instructions_executed
+from rvemu.engine.state import Hart as HartState
+from rvemu.engine.state import Request, Stop
+from rvemu.machines import (
+    MachineSpec,
+)
+from rvemu.machines.build import Engine
+from rvemu.machines.parts.card import far_places
+from rvemu_asm.errors import InputError
+from rvemu_asm.image import Image
+
+if TYPE_CHECKING:
+    from rvemu.api.callouts import CallOuts
+    from rvemu.api.checking import Checks
+
+# How long the engine runs before Python can see a Ctrl-C: instructions, or cycles of all harts.
+_UNTIMED_SLICE = 1 << 22
+_TIMED_SLICE = 1 << 20
+_FIRST_LOOK = 1 << 25  # instructions, after which a loop may be one that counts while it polls
+_MOST_ERRORS = 20
+_NO_PROGRAM = Image("no program", 0, (), {}, lambda address: None)
+
+
+class Execution:
+    """Traces, profiles and debuggers work with this. Loading a program replaces its engine."""
+
+    def __init__(
+        self,
+        spec: MachineSpec,
+        *,
+        timed: bool,
+        counted: bool,
+        check: bool,
+        seed: int | None,
+        stdout: Callable[[bytes], object] | None,
+    ) -> None:
+        self.spec, self.timed = spec, timed
+        self._stdout, self.image = stdout, _NO_PROGRAM
+        self.observers = Observers()
+        self.places, self.checks = Places(_NO_PROGRAM), _new_checks() if check else None
+        if self.checks:
+            self.observers.add(self.checks)
+        self.counted, self.seed = counted or timed, None if timed else seed
+        self._start(Engine(self.spec, timed, counted))
+
+    def _start(self, engine: Engine) -> None:
+        self.engine, self.memory = engine, GuestMemory(engine)
+        self._host = Host(engine, self.memory, self._stdout)
+        self._services: dict[int, Callable[[HartState], None]] = {
+            Request.ECALL: self._host.ecall,
+            Request.TOHOST: self._host.tohost,
+            Request.DEBUG_PRINT: self._host.debug_print,
+            Request.EVENTS: self.observers.drain,
+            Request.SEMIHOSTING: Semihosting(self._host, self.memory).call,
+        }
+        self.call_outs: CallOuts | None = None
+        if engine.spec.extension_files:
+            from rvemu.api import callouts
+
+            self.call_outs = callouts.CallOuts(engine)
+            self._services[Request.CALL_OUT] = self.call_outs.serve
+        self._server = Server(engine, self._services)
+        engine.system.host = engine.arena.host_function(self._server.serve)
+        if self.seed is not None:
+            engine.system.shuffle = 2 * int(self.seed) + 1
+        self._seconds = 0.0
+
+    def load(self, program: Program) -> None:
+        image = image_of(program)
+        spec = fitted_to(self.spec, image)
+        if spec is not self.engine.spec or self.image is not _NO_PROGRAM:
+            self._start(Engine(spec, self.timed, self.counted))
+        self.image, self.places = image, Places(image, far_places(spec))
+        if self.checks:
+            self.checks.code = code_of(program)
+        self.memory.load(image)
+        if fromhost := image.symbols.get("fromhost"):
+            self._host.fromhost = fromhost.address
+        self.observers.start(self.engine, image)
+
+    @property
+    def instructions(self) -> int:
+        return instructions_executed(self.engine.system)
+
+    def address(self, where: str | int, size: int, writing: bool = True) -> int:
+        if not isinstance(where, str):
+            return whole_number(where, "a place is a symbol or an address")
+        places = Places(self.image)
+        symbol = places.symbol(where)
+        room = symbol.size or (places.extent(where) if writing and not symbol.absolute else size)
+        if size > room:
+            raise InputError(f"{size} bytes do not fit {where}, which has {room}", self.image.name)
+        return symbol.address
+
+    def run(self, max_instructions: int | None, progress: Callable[[int], object] | None) -> Result:
+        try:
+            self._run(max_instructions, progress)
+        finally:
+            self.observers.pause()
+        return self._ending()
+
+    def _run(self, max_instructions: int | None, progress: Callable[[int], object] | None) -> None:
+        engine, system = self.engine, self.engine.system
+        done = instructions_executed(system)
+        last = math.inf if max_instructions is None else done + max_instructions
+        # A hart runs at most two instructions in a cycle: the core's and the FPU's.
+        by_cycles = self.timed and not engine.run_ahead
+        per_unit = 2 * len(engine.harts) if by_cycles else 1
+        longest = max(_TIMED_SLICE // len(engine.harts), 1024) if by_cycles else _UNTIMED_SLICE
+        next_look = done + _FIRST_LOOK // (16 if self.timed else 1)
+        while system.stop == Stop.NONE:
+            if done >= next_look:
+                from rvemu.analysis.hangs.counters import mark_counters
+
+                mark_counters(engine, self.image)
+                next_look = 4 * done
+            if done >= last:
+                from rvemu.analysis.hangs import describe_whereabouts
+
+                message = f"stopped at the limit of {max_instructions} instructions"
+                text = describe_whereabouts(engine, self.places, message)
+                raise self._failure(LimitReached, self._result(), text)
+            self.advance(int(min(longest, max((last - done) / per_unit, 1))), engine.run_ahead)
+            done = instructions_executed(system)
+            if progress:
+                progress(done)
+
+    def step(self, count: int) -> Result | None:
+        system = self.engine.system
+        try:
+            for _ in range(count):
+                if system.stop == Stop.NONE:
+                    self.advance(1)
+        finally:
+            self.observers.pause()
+        return None if system.stop == Stop.NONE else self._ending()
+
+    def advance(self, amount: int, loop: Callable[[int], None] | None = None) -> None:
+        if self.image is _NO_PROGRAM:
+            raise InputError("load a program before running the machine")
+        started = time.perf_counter()
+        with self._server.serving():
+            (loop or self.engine.advance)(amount)
+            self.observers.drain()
+            self._seconds += time.perf_counter() - started
+
+    def _ending(self) -> Result:
+        engine, result = self.engine, self._result()
+        if engine.system.stop == Stop.FAULT:
+            message = describe_problem(engine, self.places, engine.system.fault)
+            cause = self.call_outs.error if self.call_outs else None
+            raise self._failure(GuestFault, result, message) from cause
+        if engine.system.stop == Stop.HANG:
+            from rvemu.analysis.hangs import describe_hang
+
+            raise self._failure(Deadlock, result, describe_hang(engine, self.places))
+        if any(finding.severity == "error" for finding in result.findings):
+            raise self._failure(CheckFailed, result)
+        return result
+
+    def _failure(self, kind: type[RunError], result: Result, *ending: str) -> RunError:
+        """What a check found comes first, since it may be the cause."""
+        errors = [finding.message for finding in result.findings if finding.severity == "error"]
+        lines = [*errors[:_MOST_ERRORS], *ending]
+        if errors[_MOST_ERRORS:]:
+            lines.append(f"rvemu: the check found {len(errors) - _MOST_ERRORS} more errors")
+        if self.seed is not None:
+            lines.append(f"rvemu: the schedule was that of seed {self.seed}")
+        return kind("\n".join(lines), result)
+
+    def _result(self) -> Result:
+        engine, system = self.engine, self.engine.system
+        findings = self.checks.findings(self.places) if self.checks else ()
+        fatal = self.checks.fatal_warnings if self.checks else ()
+        warnings = [
+            describe_problem(engine, self.places, warning, "warning")
+            for warning in system.warnings[0 : system.warning_count]
+            if warning.code not in fatal
+        ]
+        warnings += [finding.message for finding in findings if finding.severity == "warning"]
+        return Result(
+            machine=self.spec.name,
+            exit_code=(self._host.exit_code or 0) if system.stop == Stop.EXIT else None,
+            instructions=instructions_executed(system),
+            cycles=max(cluster.now for cluster in engine.clusters) if self.timed else None,
+            host_seconds=self._seconds,
+            stdout=self._host.output.decode(errors="replace"),
+            warnings=tuple(warnings),
+            findings=findings,
+            harts=every_harts_statistics(engine),
+            units={name: figures() for name, figures in engine.unit_statistics.items()},
+        )
+
+
+def _new_checks() -> "Checks":
+    from rvemu.api.checking import Checks
+
+    return Checks()
