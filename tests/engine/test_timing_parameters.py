@@ -71,3 +71,16 @@ def test_a_chain_of_sums_takes_its_latency_for_each(stages):
             li t0, 1; sw t0, tohost, t1; 1: wfi; .data; tohost: .dword 0""")
     )
     assert machine.run().harts[0].fpu_cycles["fp_result"] == 100 * stages
+
+
+@pytest.mark.parametrize("cores", [8, 22, 63])
+def test_one_bank_serves_one_of_any_number_of_cores_in_a_cycle(cores):
+    machine = rvemu.Machine(timed=True, settings={"cores.compute.count": cores})
+    machine.load(
+        rvemu.assemble(f"""
+            li t0, {cores}; beq a0, t0, 1f
+            li t0, 999; scfgwi t0, 2 << 5 | 1; scfgwi zero, 24 << 5 | 1; csrsi ssr, 1
+            frep.o t0, 1; fmv.d f3, f1; fmv.x.w t0, f3; mv t0, t0
+            1: csrr zero, barrier; li t0, 1; sw t0, tohost, t1; 2: wfi; .data; tohost: .dword 0""")
+    )
+    assert 1000 * cores < machine.run().cycles < 1000 * cores + 500
