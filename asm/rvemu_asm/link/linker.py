@@ -12,14 +12,14 @@ from rvemu_asm.line_table import LineTable, Row, rows_of
 from rvemu_asm.link.commands import Script
 from rvemu_asm.link.matching import match_sections
 from rvemu_asm.link.merging import Merger
-from rvemu_asm.link.placement import Placed, Placement, align
+from rvemu_asm.link.placement import Placed, Placement
+from rvemu_asm.link.resolution import collect_globals, kept_sections, make_commons
 from rvemu_asm.objects import (
     ALLOC,
     EXECUTE,
     GLOBAL,
     LOCAL,
     NOBITS,
-    OBJECT,
     TLS,
     WEAK,
     WRITE,
@@ -31,25 +31,24 @@ from rvemu_asm.objects import (
     Symbol,
     Unit,
     Value,
-    label_at,
 )
 from rvemu_asm.relocations import I_IMMEDIATE, OPERATORS, part, patch, signed32
 from rvemu_asm.values import symbols_in
 
 _LONGEST_STORED_GAP = 4096
+_TABLES = (".eh_frame", ".gcc_except_table")
 _THREAD_BIAS = 0x800  # of offsets in a module's thread-local block, by the RISC-V ABI
 
 
 class Linker:
     def __init__(self, units: Sequence[Unit], script: Script, report: Report) -> None:
         self.units, self.report = units, report
-        self.globals: dict[str, Symbol] = {}
         self._got: dict[tuple[object, str], tuple[int, Fixup]] = {}
-        sections = self._drop_repeated_groups()
-        self._collect_globals(set(sections))
+        sections = kept_sections(units)
+        self.globals = collect_globals(units, set(sections), report)
         self._got_section = self._make_got(sections)
         commands, members = match_sections(
-            script, [*sections, self._make_commons(), self._got_section]
+            script, [*sections, make_commons(units, self.globals), self._got_section]
         )
         self._merger = Merger(commands, members)
         self.placement = Placement(commands, members, script.aliases, self._source_symbol)
@@ -63,47 +62,6 @@ class Linker:
         self.entry = self._find_entry(script)
 
     # Symbols
-
-    def _drop_repeated_groups(self) -> list[Section]:
-        owners: dict[str, Unit] = {}
-        return [
-            section
-            for unit in self.units
-            for section in unit.sections
-            if not section.comdat or owners.setdefault(section.group, unit) is unit
-        ]
-
-    def _collect_globals(self, kept: set[Section]) -> None:
-        for unit in self.units:
-            for name, symbol in unit.symbols.items():
-                dropped = symbol.fragment and symbol.fragment.section not in kept
-                if symbol.binding == LOCAL or not symbol.defined or dropped:
-                    continue
-                known = self.globals.setdefault(name, symbol)
-                if known is symbol or symbol.binding == WEAK:
-                    continue
-                if known.binding == WEAK:
-                    self.globals[name] = symbol
-                elif symbol.origin and (symbol.value is None or symbol.value != known.value):
-                    problem = Problem(f"{name} is already defined", name, see=known.origin)
-                    self.report.error(problem, symbol.origin)
-
-    def _make_commons(self) -> Section:
-        section = Section("COMMON", ALLOC | WRITE, NOBITS)
-        wanted: dict[str, tuple[int, int]] = {}
-        for unit in self.units:
-            for name, symbol in unit.symbols.items():
-                if symbol.common_alignment and isinstance(symbol.size, int):
-                    size, alignment = wanted.get(name, (0, 1))
-                    wanted[name] = max(size, symbol.size), max(alignment, symbol.common_alignment)
-        for name, (size, alignment) in wanted.items():
-            if name not in self.globals or self.globals[name].binding == WEAK:
-                symbol = label_at(Fragment(section, section, 0), align(section.size, alignment))
-                symbol.name, symbol.size, symbol.binding, symbol.kind = name, size, GLOBAL, OBJECT
-                section.size = symbol.offset + size
-                section.alignment = max(section.alignment, alignment)
-                self.globals[name] = symbol
-        return section
 
     def definition(self, symbol: Symbol) -> Symbol | None:
         if symbol.binding == LOCAL and symbol.defined:
@@ -353,9 +311,6 @@ class Linker:
         }
         segments = [segment for placed in self.outputs for segment in placed.segments()]
         return image.Image(name, self.entry, segments, symbols, LineTable(self.line_rows).at)
-
-
-_TABLES = (".eh_frame", ".gcc_except_table")
 
 
 class _Discarded(Problem):
