@@ -55,3 +55,9 @@ class Result(NamedTuple):
             f"Result(exit_code={self.exit_code}, instructions={self.instructions}, "
             f"cycles={self.cycles})"
         )
+
+
+def process_status(result: Result) -> int:
+    """The exit code in eight bits. A failure must not wrap round to success."""
+    code = result.exit_code or 0
+    return code & 0xFF or int(code != 0)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from rvemu.api.control import Control, Watched
 from rvemu.api.errors import Deadlock, LimitReached, RunError
 from rvemu.api.machine import Machine
+from rvemu.api.result import process_status
 from rvemu.engine.functional import instructions_executed
 from rvemu.engine.observers.breaks import READS, WRITES, Hit, Reason
 
@@ -106,7 +107,7 @@ class Runner:
     def _end(self, hart: int) -> str:
         """A fault, a hang or a limit stops like a signal, so that the machine can be looked at."""
         try:
-            status = self._machine.run(0).exit_code or 0
+            status = process_status(self._machine.run(0))
         except RunError as error:
             message = str(error)
             if isinstance(error, Deadlock | LimitReached):
@@ -117,5 +118,5 @@ class Runner:
             self._shown, self._control.held = {}, []
             self.last_stop = self._stop(self._fatal_signal, hart)
             return message
-        self.last_stop = b"W%02x" % (status & 0xFF or int(status != 0))
+        self.last_stop = b"W%02x" % status
         return ""
