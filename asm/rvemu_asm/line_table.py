@@ -46,7 +46,7 @@ class LineTable:
 
 
 def lines_of_file(file: str) -> list[str]:
-    """None, if it cannot be read."""
+    """Empty, if it cannot be read."""
     try:
         return split_lines(read_text(file)) if os.path.isfile(file) else []
     except InputError:

@@ -85,7 +85,7 @@ class Engine:
             self.map_region(system.main, spec.main_memory.base, spec.main_memory.size)
         if spec.scratchpad:
             places.cluster_base, places.cluster_size = spec.scratchpad.base, spec.cluster_size
-            places.stride = spec.cluster_size if spec.clusters.reach_each_other else 0
+            places.stride = spec.cluster_stride
             places.alias = spec.clusters.alias
         size = len(self.roles)
         for index, cluster in enumerate(self.clusters):

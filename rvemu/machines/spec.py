@@ -284,6 +284,10 @@ class MachineSpec(Table, frozen=True, kw_only=True):
         return self.cluster_size if self.clusters.reach_each_other else 0
 
     @property
+    def has_only_private_memory(self) -> bool:
+        return bool(self.scratchpad) and not (self.main_memory or self.clusters.reach_each_other)
+
+    @property
     def reachable_clusters(self) -> int:
         return self.clusters.count if self.clusters.reach_each_other else 1
 

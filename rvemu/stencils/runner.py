@@ -25,15 +25,13 @@ _CHEAP_BYTES = 1 << 28
 
 
 class Comparison(NamedTuple):
-    wrong_cells: int
-    first_wrong: tuple[int, ...] | None
     largest_error: float  # among the cells where both are finite
     expected: Array
     wrong: Array | None = None  # for each cell, whether it is
 
     @property
     def matches(self) -> bool:
-        return self.wrong_cells == 0
+        return self.wrong is None or not self.wrong.any()
 
 
 @dataclass(frozen=True)
@@ -133,7 +131,7 @@ def compare(
 ) -> Comparison:
     expected = workload.reference(inputs, steps)
     if output.shape == expected.shape and _same_bits(output, expected):
-        return Comparison(0, None, 0.0, expected)
+        return Comparison(0.0, expected)
     wide = np.complex128 if expected.dtype.kind == "c" else np.float64
     ours, theirs = output.astype(wide), expected.astype(wide)
     with np.errstate(all="ignore"):
@@ -142,10 +140,8 @@ def compare(
     if not exact:
         tolerance = workload.tolerance(inputs, steps)
         right |= (error <= tolerance) | np.isinf(tolerance)
-    wrong = int(right.size - np.count_nonzero(right))
-    first = tuple(map(int, np.unravel_index(right.argmin(), right.shape))) if wrong else None
     largest = float(error[np.isfinite(error)].max(initial=0.0))
-    return Comparison(wrong, first, largest, expected, ~right)
+    return Comparison(largest, expected, ~right)
 
 
 def _same_bits(a: Array, b: Array) -> bool:

@@ -3,7 +3,7 @@
 from construct import Bytes, Int8ul, Int16ul, Int32sl, Int32ul, Struct
 
 IDENTITY = b"\x7fELF\x01\x01\x01".ljust(16, b"\0")  # 32 bits, little-endian, version 1
-RELOCATABLE, EXECUTABLE, SHARED = 1, 2, 3
+RELOCATABLE, EXECUTABLE = 1, 2
 RISCV = 243
 
 SYMBOL_TABLE, STRING_TABLE, RELOCATIONS, SECTION_GROUP, ATTRIBUTES = 2, 3, 4, 17, 0x70000003

@@ -1,13 +1,11 @@
 """The source, with each line's cycles."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rvemu.analysis.profile.model import Cycles, Findings
-from rvemu_asm.errors import InputError
-from rvemu_asm.source import read_text, split_lines
+from rvemu_asm.line_table import lines_of_file
 
 NO_SOURCE = "(no source)"
 
@@ -58,7 +56,7 @@ def lines_by_file(findings: Findings) -> dict[str, list[Line]]:
 def with_context(lines: list[Line], chosen: list[Line], context: int) -> Iterator[Line | None]:
     """Some of one file's lines and their neighbours, as the file has them. None is a gap."""
     file, ran = lines[0].file, {line.number: line for line in lines}
-    texts, numbers = _read(file), {line.number for line in chosen}
+    texts, numbers = lines_of_file(file), {line.number for line in chosen}
     near = {at + step for at in numbers for step in range(-context, context + 1)}
     last = None
     for number in sorted(numbers | {number for number in near if 0 < number <= len(texts)}):
@@ -67,10 +65,3 @@ def with_context(lines: list[Line], chosen: list[Line], context: int) -> Iterato
         line, last = ran.get(number) or Line(file, number, ""), number
         line.text = texts[number - 1] if 0 < number <= len(texts) else line.text
         yield line
-
-
-def _read(file: str) -> list[str]:
-    try:
-        return split_lines(read_text(file)) if os.path.isfile(file) else []
-    except InputError:
-        return []

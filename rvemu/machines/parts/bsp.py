@@ -33,9 +33,8 @@ class ExchangeStatistics(NamedTuple):
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
     roles = [role for role, cores in spec.cores.items() if "xbsp" in cores.extensions]
-    private = spec.scratchpad and not spec.main_memory and not spec.clusters.reach_each_other
     for role in roles:
-        if not private:
+        if not spec.has_only_private_memory:
             yield f"cores.{role}.extensions", "xbsp needs private scratchpads, and no main memory"
         if spec.core or spec.clusters.barrier:
             yield f"cores.{role}.extensions", "xbsp goes with neither [core] nor a cluster barrier"

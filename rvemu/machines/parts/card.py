@@ -45,8 +45,7 @@ class CardStatistics(NamedTuple):
 
 
 def objections(spec: MachineSpec) -> Iterator[tuple[str, str]]:
-    private = spec.scratchpad and not spec.main_memory and not spec.clusters.reach_each_other
-    if spec.card and not private:
+    if spec.card and not spec.has_only_private_memory:
         yield "card", "a card's cores have private scratchpads, and no main memory"
     if spec.card and (spec.core or spec.clusters.barrier or "xbsp" in spec.extensions):
         yield "card", "a card goes with none of [core], a cluster barrier and xbsp"

@@ -31,7 +31,7 @@ def kernel_of(stencil, variant):
 def checked_run(kernel, job, **options):
     done = runner.run(kernel, job, **options)
     comparison = done.compare()
-    assert comparison.matches, f"first wrong cell: {comparison.first_wrong}"
+    assert comparison.matches, done.describe_mismatch(comparison)
     assert (done.result.exit_code, done.result.warnings) == (0, ())
     return done
 

@@ -141,7 +141,7 @@ def launch(
             sheet[first + skipped : end + halo] = own[skipped:]
         return sheets.result(sheet)
 
-    return Launch(program, write, read, elementwise_peak(job.machine), text, _notes(job, dealing))
+    return Launch(program, write, read, elementwise_peak(job.machine), text, _notes(dealing))
 
 
 def _require_ring(sheets: Sheets) -> None:
@@ -170,7 +170,7 @@ def _deal(card: Card, sheets: Sheets, batches: Batches) -> dict[str, int]:
     }
 
 
-def _notes(job: Job, dealing: Mapping[str, int]) -> tuple[str, ...]:
+def _notes(dealing: Mapping[str, int]) -> tuple[str, ...]:
     working, cards = dealing["GROUPS"] * dealing["BANDS"], dealing["CARDS"]
     cores = f"{working} of {dealing['COLUMNS'] * dealing['ROWS']} cores at work"
     if cards == 1:
