@@ -84,8 +84,7 @@ def largest_tile(kernel: Kernel, edge: int) -> tuple[int, TileFigures]:
 def paper() -> Rows:
     yield (
         "Kernel",
-        "Assembly, cycles",
-        "Generated",
+        "Generated, cycles",
         "Tuned",
         "Tuned / assembly",
         "Utilisation, untuned",
@@ -94,11 +93,11 @@ def paper() -> Rows:
     shares = []
     for stencil in library.SARIS:
         kernels = kernel_of(stencil, "saris"), kernel_of(stencil), kernel_of(stencil, tune=True)
-        written, untuned, tuned = figures = [measure_tile(kernel, SNITCH) for kernel in kernels]
+        written, untuned, tuned = [measure_tile(kernel, SNITCH) for kernel in kernels]
         shares.append((untuned.fpu_utilisation, tuned.fpu_utilisation))
         ratio = f"{tuned.cycles / written.cycles:.3f}"
-        yield f"`{stencil.name}`", *(each.cycles for each in figures), ratio, *shares[-1]
-    yield "Geometric mean", "", "", "", "", *map(geometric_mean, zip(*shares, strict=True))
+        yield f"`{stencil.name}`", untuned.cycles, tuned.cycles, ratio, *shares[-1]
+    yield "Geometric mean", "", "", "", *map(geometric_mean, zip(*shares, strict=True))
 
 
 def others() -> Rows:
