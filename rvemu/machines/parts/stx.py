@@ -11,7 +11,6 @@ from rvemu.engine.stx.timed import LOOK_EVERY, Lockstep, run_lockstep
 from rvemu.engine.stx.transfers import TICKS, MemoryPort
 from rvemu.engine.waits import Wait
 from rvemu.isa.table import OPS
-from rvemu.machines.bandwidth import cluster_bandwidth
 from rvemu.machines.spec import MachineSpec
 
 if TYPE_CHECKING:
@@ -36,6 +35,8 @@ def install(engine: "Engine") -> None:
 
 
 def timed_loop(engine: "Engine") -> Callable[[int], None]:
+    from rvemu.machines.bandwidth import cluster_bandwidth  # an untimed run starts without it
+
     spec, arena = engine.spec, engine.arena
     assert spec.main_memory
     model = arena.new(Lockstep)
