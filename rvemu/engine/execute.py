@@ -30,6 +30,13 @@ def write_x(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
 
 
 @inline
+def write_late(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
+    """For a register that has been awaiting this result."""
+    write_x(hart, pc, rd, value)
+    hart.busy &= ~(1 << (rd & 63))
+
+
+@inline
 def write_f(hart: Hart, pc: u32, fd: u8, value: u64) -> None:
     hart.f[fd] = value
     observe(hart, Agent.FPU, What.WRITE_F, pc, fd, value)

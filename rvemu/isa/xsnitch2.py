@@ -6,8 +6,8 @@ from rvemu.engine.faults import fault, warn
 from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.problems import problem
 from rvemu.engine.snitch import nests
+from rvemu.engine.snitch.configuration import read_config
 from rvemu.engine.snitch.later_csrs import NO_COPIFT
-from rvemu.engine.snitch.streams import read_config
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import u32, u64
 from rvemu.engine.waits import Wait

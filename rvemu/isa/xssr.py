@@ -3,7 +3,7 @@
 from functools import partial
 
 from rvemu.engine.insn import Insn, Unit
-from rvemu.engine.snitch.streams import can_configure, configure, read_config
+from rvemu.engine.snitch.configuration import can_configure, configure, read_config
 from rvemu.engine.state import Hart
 from rvemu.engine.subset import u32
 from rvemu.engine.waits import Wait

@@ -33,7 +33,6 @@ from rvemu.engine.subset import cold, inline, likely, lowest_bit, outline, u8, u
 from rvemu.engine.waits import Wait
 
 WORD: Final = 4
-CODE: Final = 15 << CODE_AT
 SIGNALS: Final = 3 << SIGNAL_AT
 
 UNWRITTEN = problem("unwritten")  # its number is the address

@@ -89,7 +89,6 @@ def _add(checker: Checker, wide: WideClock, clock: VectorClock) -> None:
 def _widened(checker: Checker, key: KeyedClock) -> WideClock:
     """A key that several clusters use has every actor's tick. When they run out, keys share."""
     if key.wide == 0:
-        checker.forgotten += int(checker.wide_used >= len(checker.wide_clocks))
         number = checker.wide_used % len(checker.wide_clocks)
         start = number * checker.wide_actors
         key.wide, checker.wide_used = number + 1, checker.wide_used + 1

@@ -87,7 +87,6 @@ def _add_reader(hart: Hart, cell: ShadowCell, stamp: u64, pc: u32, own: u32) -> 
         if precedes(watch, other.stamp, stamp):
             other.stamp &= ~(stamp & BYTES)
         if other.stamp & BYTES == 0 or count == MOST_READERS:
-            checker.forgotten += int(other.stamp & BYTES != 0)
             _unlink(checker, before)
         else:
             before, count = other, u32(count + 1)
@@ -208,8 +207,6 @@ def _put_first(checker: Checker, head: Footprint, stamp: u64, pc: u32, own: u32)
         if number:
             checker.spare[number] = head
             head.next = number
-        else:
-            checker.forgotten += 1
     head.stamp, head.pc = stamp, pc
 
 

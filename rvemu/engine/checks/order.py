@@ -118,7 +118,6 @@ def _clock_for(hart: Hart, key: u64) -> KeyedClock:
             checker.keys_used += 1
         if entry.key == key:
             return entry
-    checker.forgotten += 1
     return checker.keys[start & mask]
 
 

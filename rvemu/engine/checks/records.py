@@ -209,7 +209,6 @@ class Checker:
     sighting_count: u32
     sighting_index: Span[u16]  # a hash table of their numbers, from 1
     has_run: bool
-    forgotten: u64  # accesses that there was no room to remember
 
 
 @inline

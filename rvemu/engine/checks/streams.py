@@ -14,21 +14,23 @@ from rvemu.engine.checks.sightings import report
 from rvemu.engine.events import Agent
 from rvemu.engine.problems import problem
 from rvemu.engine.queue import is_full, slot
-from rvemu.engine.snitch.streams import (
+from rvemu.engine.snitch.configuration import (
     AFFINE_LAUNCH,
-    ALL_STREAMS,
     BOUND,
-    DIMENSIONS,
-    DIMENSIONS_AT,
-    DONE,
     INDEX_BASE,
     INDEX_CONFIG,
-    INDIRECT,
     INDIRECT_LAUNCH,
     REPEAT,
     STATUS,
-    STREAMS,
     STRIDE,
+)
+from rvemu.engine.snitch.streams import (
+    ALL_STREAMS,
+    DIMENSIONS,
+    DIMENSIONS_AT,
+    DONE,
+    INDIRECT,
+    STREAMS,
     Job,
     Role,
     elements,

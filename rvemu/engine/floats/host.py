@@ -62,15 +62,6 @@ def to_host(fmt: Format, a: u64) -> float:
 
 
 @inline
-def from_host(fmt: Format, value: float) -> u64:
-    """The nearest value of a format, for a unit that has no flags."""
-    if likely(_is_ordinary(fmt, value)):
-        return _nearest(fmt, value)
-    bits, _ = soft.convert(fmt, NEAREST_EVEN, double_bits(value))
-    return bits
-
-
-@inline
 def _is_ordinary(fmt: Format, value: float) -> bool:
     exponent = u64(double_bits(value) << 1) >> FRACTION_BITS[WIDE] + 1
     return u32(exponent - _LOWEST[fmt]) < _EXPONENTS[fmt]

@@ -1,7 +1,7 @@
 """A decoupled core without time: whatever can move does so at once, and the rest stays queued."""
 
 from rvemu.engine.events import Agent
-from rvemu.engine.execute import access_memory, execute, write_f, write_x
+from rvemu.engine.execute import access_memory, execute, write_f, write_late
 from rvemu.engine.insn import FPU_IS_BUSY, NO_FLOW, SPARE, STREAMS_ARE_ON, Insn, Unit
 from rvemu.engine.meanings import address_of
 from rvemu.engine.memory import physical
@@ -34,7 +34,7 @@ from rvemu.engine.snitch.subsystem import (
     writes_stream,
 )
 from rvemu.engine.state import Hart, Stop
-from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.subset import inline, u8, u64, unlikely
 from rvemu.engine.tally import count_instruction
 from rvemu.engine.waits import Wait
 
@@ -112,7 +112,7 @@ def _move_head(hart: Hart, subsystem: Subsystem) -> bool:
     if insn.unit < Unit.STREAM_SWITCH:
         done, value = attempt(hart, subsystem)
         if done:
-            _answer(hart, insn.pc, insn.rd, value)
+            write_late(hart, insn.pc, insn.rd, value)
             if insn.unit == Unit.STREAM_CONFIG:
                 settle_all(hart)
         return done
@@ -129,12 +129,6 @@ def _move_head(hart: Hart, subsystem: Subsystem) -> bool:
         pop(subsystem.ordering)
     pop(subsystem.offloads)
     return True
-
-
-@inline
-def _answer(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
-    write_x(hart, pc, rd, value)
-    hart.busy &= ~(1 << (rd & 63))
 
 
 @inline
@@ -161,7 +155,7 @@ def _issue(hart: Hart, subsystem: Subsystem, entry: Offload, from_ring: bool) ->
     if insn.fd != SPARE:
         write_f(hart, insn.pc, insn.fd, value)
     else:
-        _answer(hart, insn.pc, insn.rd, value)
+        write_late(hart, insn.pc, insn.rd, value)
     for number in tuple(range(STREAMS)):
         if streamed >> number & 1:
             settle(hart, streams.lanes[number])

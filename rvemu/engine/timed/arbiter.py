@@ -5,7 +5,11 @@ pointer moves to the next requester above it, whoever won. Until then the set of
 held, and later arrivals are ignored.
 """
 
+from typing import Final
+
 from rvemu.engine.subset import inline, lowest_bit, record, u32, u64
+
+NOBODY: Final = 0xFFFF  # in place of a requester
 
 
 @record

@@ -6,10 +6,10 @@ There may be more ports than a word has bits, so each arbiter is worked out as t
 from typing import Annotated, Final
 
 from rvemu.engine.subset import Ref, inline, record, u8, u32, u64, unlikely
+from rvemu.engine.timed.arbiter import NOBODY
 
 BANKS_PER_BEAT: Final = 8
 MOST_BANKS: Final = 1024
-NOBODY: Final = 0xFFFF
 
 # Ports come in bundles, so that one word has a bit for each port of a bundle.
 PORTS_PER_CORE: Final = 3

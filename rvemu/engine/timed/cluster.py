@@ -19,7 +19,7 @@ from rvemu.engine.timed import (
     ports,
     scratchpad_port,
 )
-from rvemu.engine.timed.arbiter import choose, served
+from rvemu.engine.timed.arbiter import NOBODY, choose, served
 from rvemu.engine.timed.crossbar import MAIN, SCRATCHPAD
 from rvemu.engine.timed.records import TimedCluster
 
@@ -61,7 +61,7 @@ def _step_wide_port(cluster: TimedCluster, now: u64) -> None:
 
 def _grant_core_port(cluster: TimedCluster, now: u64) -> None:
     number = core_port.choose_hart(cluster.core_port)
-    if number != core_port.NO_HART:
+    if number != NOBODY:
         winner = cluster.cores[number]
         stores = winner.units.chosen.insn.kind == Kind.STORE
         if core_port.accept(cluster.core_port, number, stores, now):
@@ -92,7 +92,7 @@ def _step_l1(cluster: TimedCluster, now: u64) -> None:
         l0_cache.fill(cluster.cores[lowest_bit(filled)].l0)
         filled &= filled - 1
     number = l1_cache.next_lookup(cluster.l1)
-    if number != l1_cache.NOBODY:
+    if number != NOBODY:
         asker = cluster.cores[number].l0
         asker.asks = False
         l1_cache.look_up(cluster.l1, number, asker.wanted)

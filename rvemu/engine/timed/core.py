@@ -1,6 +1,6 @@
 """One core's cycle: its units in turn, each seeing the others as they were when the cycle began."""
 
-from rvemu.engine.execute import write_f
+from rvemu.engine.execute import write_f, write_late
 from rvemu.engine.fetch import fetch
 from rvemu.engine.insn import Kind, Unit
 from rvemu.engine.observers.profile import account, is_accounted
@@ -77,7 +77,7 @@ def _step(cluster: TimedCluster, core: TimedCore, quiet: bool, now: u64) -> None
         port_is_taken = integer.finish_access(hart, core, port_is_taken)
     if answers_ready and not port_is_taken:
         answer = core.answers.ready.entries[pop(core.answers.ready.queue)]
-        integer.write_late(hart, answer.pc, answer.rd, answer.value)
+        write_late(hart, answer.pc, answer.rd, answer.value)
     if hart.csrs.flags_accessed_before != u64(now + 1):  # an access in this very cycle wins
         hart.env.flags |= flags
     if not quiet:

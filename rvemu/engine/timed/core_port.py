@@ -4,11 +4,10 @@ from typing import Annotated, Final
 
 from rvemu.engine.queue import SLOTS, Queue, front, is_full, pop, push
 from rvemu.engine.subset import inline, record, u32, u64
-from rvemu.engine.timed.arbiter import Arbiter, choose, served
+from rvemu.engine.timed.arbiter import NOBODY, Arbiter, choose, served
 
 CROSSING: Final = 4  # cycles through the crossbar, there and back
 TURNAROUND: Final = 5  # an access accepted this long before an answer is due delays it by a cycle
-NO_HART: Final = 0xFFFF
 
 
 @record
@@ -34,7 +33,7 @@ def choose_hart(port: CorePort) -> u32:
     requests, was_full = port.requests, is_full(port.flying)
     pop(port.flying, int(port.answered))
     port.requests, port.answered = 0, False
-    return choose(port.arbiter, requests) if requests and not was_full else NO_HART
+    return choose(port.arbiter, requests) if requests and not was_full else NOBODY
 
 
 def accept(port: CorePort, hart: u32, stores: bool, now: u64) -> bool:

@@ -3,14 +3,14 @@
 from typing import Final
 
 from rvemu.engine.events import Agent, What, observe
-from rvemu.engine.execute import compute, is_reachable, post_increment, refuse, write_x
+from rvemu.engine.execute import compute, is_reachable, post_increment, refuse, write_late
 from rvemu.engine.fetch import retire
 from rvemu.engine.insn import SPARE, Insn, Kind, Unit
 from rvemu.engine.meanings import address_of
 from rvemu.engine.queue import front, pop
 from rvemu.engine.snitch.subsystem import Subsystem, is_offloaded, must_follow_fp_access, offload
 from rvemu.engine.state import Hart
-from rvemu.engine.subset import inline, u8, u32, u64, unlikely
+from rvemu.engine.subset import inline, u32, unlikely
 from rvemu.engine.timed import lsu
 from rvemu.engine.timed.records import TimedCore
 from rvemu.engine.waits import Wait
@@ -84,9 +84,3 @@ def finish_access(hart: Hart, core: TimedCore, port_is_taken: bool) -> bool:
     pop(accesses.queue)
     accesses.answered -= 1
     return port_is_taken or loads
-
-
-@inline
-def write_late(hart: Hart, pc: u32, rd: u8, value: u64) -> None:
-    write_x(hart, pc, rd, value)
-    hart.busy &= ~(1 << (rd & 63))

@@ -3,11 +3,10 @@
 from typing import Annotated, Final
 
 from rvemu.engine.subset import Span, inline, record, u32, u64
-from rvemu.engine.timed.arbiter import Arbiter, choose, served
+from rvemu.engine.timed.arbiter import NOBODY, Arbiter, choose, served
 from rvemu.engine.timed.beats import Fifo, has_head, put, refill_beat, refill_number, take
 
 MOST_REFILLS: Final = 8
-NOBODY: Final = 0xFFFF
 VALID: Final = 1  # beside a line's address
 
 

@@ -5,11 +5,10 @@ from typing import Annotated, Final
 from rvemu.engine.insn import Insn, Unit
 from rvemu.engine.queue import SLOTS, Queue, front, is_full, pop, push
 from rvemu.engine.subset import i32, inline, record, u8, u32, u64
-from rvemu.engine.timed.arbiter import Arbiter, Pair, choose_of_two, served_of_two
+from rvemu.engine.timed.arbiter import NOBODY, Arbiter, Pair, choose_of_two, served_of_two
 
 MULTIPLIER: Final = 0  # the inputs of the result arbiter
 DIVIDER: Final = 1
-NOBODY: Final = 0xFFFF
 UNSIGNED: Final = 1 << 12  # in a divide's word
 
 

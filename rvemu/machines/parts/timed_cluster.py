@@ -9,8 +9,8 @@ from rvemu.engine.queue import SLOTS, set_depth
 from rvemu.engine.snitch.dma import Dma
 from rvemu.engine.state import Cluster, Hart
 from rvemu.engine.subset import u8, u32
-from rvemu.engine.timed import l1_cache
-from rvemu.engine.timed.banks import BUNDLE, NOBODY, PORTS_PER_CORE
+from rvemu.engine.timed.arbiter import NOBODY
+from rvemu.engine.timed.banks import BUNDLE, PORTS_PER_CORE
 from rvemu.engine.timed.beats import BEAT_BYTES, Fifo
 from rvemu.engine.timed.dma_engine import BYTES_ON_THE_WAY
 from rvemu.engine.timed.l0_cache import NO_LINE
@@ -81,7 +81,7 @@ def _build_cluster(engine: "Engine", timed: TimedCluster, cluster: Cluster) -> N
     set_depth(timed.multiplier.units[MULTIPLIER].queue, spec.core.multiply_latency)
     set_depth(timed.multiplier.units[DIVIDER].queue, 1)
     cache, table = timed.l1, spec.icache
-    cache.looking_for, cache.line_shift = l1_cache.NOBODY, table.line_bytes.bit_length() - 1
+    cache.looking_for, cache.line_shift = NOBODY, table.line_bytes.bit_length() - 1
     cache.ways, cache.most_refills = table.l1_ways, table.l1_refills
     cache.sets = table.l1_bytes // table.line_bytes // table.l1_ways
     cache.tags = arena.span(u32, cache.sets * cache.ways)

@@ -3,8 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from rvemu.engine.floats.formats import NAN, Format
-from rvemu.engine.floats.host import from_host, to_host
+from rvemu.engine.float_env import FloatEnv
+from rvemu.engine.floats.formats import NAN, NEAREST_EVEN, Format
+from rvemu.engine.floats.host import narrow, to_host
+from rvemu.engine.subset import double_bits
 from tests.isa.floats.samples import LAYOUTS
 
 SMALL = {
@@ -13,6 +15,10 @@ SMALL = {
     Format.E5M2: LAYOUTS["b"][0],
     Format.E4M3: LAYOUTS["b"][1],
 }
+
+
+def from_host(fmt, value):
+    return narrow(fmt, FloatEnv(), NEAREST_EVEN, double_bits(value))
 
 
 @pytest.mark.parametrize("fmt", SMALL, ids=lambda fmt: fmt.name)
