@@ -38,7 +38,7 @@ MACHINES: dict[str, dict[str, object]] = {
     "grayskull": {"card.columns": 2, "card.rows": 1},
 }
 SANITIZERS = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
-PROGRAM, LIMIT = "case.s", 20_000  # instructions
+PROGRAM, LIMIT = "case.s", 60_000  # instructions
 RETRIES = 4  # each without the line that ended the last run, to get further
 PATIENCE, DEAFNESS = 2, 5  # seconds until Ctrl-C, and CPU seconds that it may then take
 ENDINGS = {
@@ -151,7 +151,7 @@ def sanitized(library: Path) -> dict[str, str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="that of the first case")
-    parser.add_argument("--cases", type=int, default=400)
+    parser.add_argument("--cases", type=int, default=200)
     parser.add_argument("--sanitize", action="store_true", help="under AddressSanitizer and UBSan")
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="for failing cases")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)

@@ -28,6 +28,9 @@ PHRASES = {
     "xssr": [
         "<launch>; csrsi ssr, 1; <floats>",
         "<launch>; <launch>; <launch>; csrsi ssr, 1; li t0, <count>; frep.o t0, 1; <streamed>",
+        "li t0, 299; scfgwi t0, 2 << 5 | 31; li t0, 8; scfgwi t0, 6 << 5 | 31; li t0, <address>;"
+        "scfgwi t0, 24 << 5; li t0, <address>; scfgwi t0, 28 << 5 | 1; csrsi ssr, 1;"
+        "li t0, 298; frep.o t0, 1; fadd.d ft1, ft0, ft0; <words>; fmv.d ft1, ft0; csrci ssr, 1",
         "<launch>; <launch>; csrsi ssr, 1; li t0, 1 << 31; frep.o t0, 1; <streamed>",
     ],
     "xfrep": ["li t0, <count>; frep.<order> t0, 2, <count> & 7, <count> & 15; <float>; <float>"],
@@ -53,19 +56,30 @@ PHRASES = {
     ],
     "xtilenoc": [
         "li t0, <address>; li t1, <window>; noc.win 0, t0, t1; li t0, <address>; li t1, <size>;"
-        "li t2, <size>; noc.<direction> 0, t0, t1, t2; <words>; noc.rbar; noc.wbar"
+        "li t2, <size>; noc.<direction> 0, t0, t1, t2; <words>; noc.rbar; noc.wbar",
+        "li t0, <address>; li t1, <few> << 16 | 2; noc.win 1, t0, t1; li t1, <count>;"
+        "noc.inc 1, t1, zero; noc.write 1, a0, zero, t1; noc.wbar; sem.waitge t0, t1",
     ],
     "xbsp": [
         "li t0, <count>; bsp.rpt t0, 1f; <words>; 1:",
         "la t0, 1f; bsp.put t0; .data; 1: .word <address>, <few>, <address>, <size>, <count>,"
         "<size>, <size>; .text",
         "bsp.sync",
+        "csrr t0, mhartid; bnez t0, 2f; la t0, 1f; bsp.put t0; 2: bsp.sync; .data;"
+        "1: .word <address>, <few>, <address>, 8, <count>, <size>, <size>; .text",
     ],
     "xstx": [
         "li t0, <address>; stx.base.d <few>, t0; li t0, <size>; stx.stride <few>, 0, t0",
         "li t0, <count>; stx.loop 1, t0, 2f; stx.loop 0, t0, 1f; <words>; 1: <words>; 2:",
     ],
 }
+OPENINGS = (
+    # Some harts sleep, so that the others get further before they collide.
+    "csrr t0, mhartid; andi t0, t0, 7; beqz t0, 1f; wfi; 1:",
+    # Memory gets values of all kinds.
+    "li t0, <address>; li t1, <word>; li t2, 700; 1: sw t1, 0(t0); mul t1, t1, t1; add t1, t1, t0;"
+    "addi t0, t0, 4; addi t2, t2, -1; bnez t2, 1b",
+)
 WILD = (0, 1, -1, -8, 0x7FFF_FFFF, 1 << 31, 1 << 30, 1 << 24, 1 << 20, 0xFFFF, 0xFFFF_0000)
 CSRS = (1, 2, 3, 0x300, 0x304, 0x341, 0x344, 0x7C0, 0x7C1, 0x7C2, 0x7C3, 0x800, 0xB00, 0xB02, 0xF14)
 
@@ -87,6 +101,9 @@ class Writer:
         """Each line can be left out on its own."""
         phrases = [phrase for name in self.spec.extensions for phrase in PHRASES.get(name, ())]
         lines = [f"li x{number}, <address>" for number in range(10, 14)]
+        lines += [line for line in OPENINGS if self.draw.random() < 0.5]
+        if "d" in self.extensions:
+            lines += [f"fld f{number}, {8 * number}(a0)" for number in range(6)]
         for _ in range(self.draw.randrange(2, 24)):
             lines.append(self.draw.choice(phrases) if self.draw.random() < 0.5 else "<words>")
         return [self.fill(line) for line in lines]
@@ -128,7 +145,9 @@ class Writer:
         return self.draw.choice((self.address, self.address, self.far, self.count, self.size))()
 
     def window(self) -> int:
-        return self.pick(0, 7 << 4, 32 << 8 | 1, 1024 << 8 | 1, 2, 1 << 16 | 2)
+        return self.pick(
+            0, 7 << 4, 32 << 8 | 1, 1024 << 8 | 1, 2, 1 << 16 | 1 << 8 | 2, 1 << 16 | 2
+        )
 
     def order(self) -> str:
         return self.draw.choice("oi")
