@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from rich import box
@@ -49,9 +49,11 @@ def show_notes(notes: Iterable[str]) -> None:
         console.print(note, style="dim", width=min(console.width, PROSE_WIDTH))
 
 
-def _progress(*columns: Any) -> Progress:
+def _progress(*columns: Any) -> AbstractContextManager[Progress]:
+    """Without a terminal it is never started, since older versions of rich print a line even so."""
     console = Console(stderr=True)
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    progress = Progress(*columns, console=console, transient=True)
+    return progress if console.is_terminal else nullcontext(progress)
 
 
 @contextmanager
