@@ -12,9 +12,9 @@ from rvemu.engine.checks.order import is_over
 from rvemu.engine.checks.records import UNITS, Checker, Sighting
 from rvemu.engine.checks.verdicts import is_stream
 from rvemu.engine.events import Agent
+from rvemu.engine.snitch import configuration, subsystem
 from rvemu.engine.snitch import dma as dma_unit
 from rvemu.engine.snitch import streams as stream_unit
-from rvemu.engine.snitch import subsystem
 from rvemu.engine.state import Hart
 
 # By problem code. One that is not here is of the kind "misuse".
@@ -28,7 +28,7 @@ KINDS = {
     accesses.STORE_INTO_CODE: "store-into-code",
     streams.WRAPS_AT_END: "stream-range",
     streams.WRAPS_AT_START: "stream-range",
-    stream_unit.OUTSIDE_SCRATCHPAD: "stream-range",
+    configuration.OUTSIDE_SCRATCHPAD: "stream-range",
     fpu.LEFTOVERS: "unfinished",
     fpu.REPEATED_ACCESS: "suspicious",
 }
@@ -36,7 +36,7 @@ _WARNINGS = ("unfenced", "suspicious")
 
 # Warnings of every run, which fail a checked one.
 FATAL_WARNINGS = {
-    stream_unit.OUTSIDE_SCRATCHPAD,
+    configuration.OUTSIDE_SCRATCHPAD,
     stream_unit.EATS_ELEMENT,
     subsystem.READS_WRITE_STREAM,
     dma_unit.STRIDE_CARRIES,
@@ -171,7 +171,7 @@ _ABOUT_AN_OPERAND = (
     streams.UNEVEN_POINTER,
     streams.WRAPS_AT_END,
     streams.WRAPS_AT_START,
-    stream_unit.OUTSIDE_SCRATCHPAD,
+    configuration.OUTSIDE_SCRATCHPAD,
     fpu.COUNT_IS_CUT,
 )
 
