@@ -79,7 +79,7 @@ def test_comparison_allows_rounding_and_nothing_more(steps):
     good[3, 3] = np.nextafter(good[3, 3], 0)
     assert compare(s, inputs, steps, good).matches
     good[4, 5] += 1e-7 * np.abs(good).max()
-    assert compare(s, inputs, steps, good)[:2] == (1, (4, 5))
+    assert np.argwhere(compare(s, inputs, steps, good).wrong).tolist() == [[4, 5]]
 
 
 def test_text_gives_the_same_formula_as_a_function():
