@@ -4,6 +4,7 @@ An instruction that names f0 to f2 gets a handler from here, which puts the stre
 those registers and goes on to the plain handler. No program can tell this from `untimed.py`.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Final
 
@@ -23,6 +24,7 @@ from rvemu.engine.subset import (
     Table,
     i64,
     inline,
+    likely,
     outline,
     peek,
     poke,
@@ -38,6 +40,7 @@ from rvemu.isa.table import OPS
 
 _LANES: Final = tuple(range(STREAMS))
 _ALL: Final = (1 << STREAMS) - 1
+_NONE: Final = 2  # in place of stream 0 or 1
 
 
 @record
@@ -89,44 +92,75 @@ def points_right_way(hart: Hart, reads: u8, writes: u8) -> bool:
     return reads & flow.writers | writes & ~flow.writers == 0
 
 
+@inline
+def _is_served(flow: Flow, insn: Insn, lanes: Sequence[int], writes: int) -> bool:
+    """Whether the batches provide for it."""
+    for number in lanes:
+        if unlikely(flow.batches[number].position >= flow.batches[number].readable):
+            return False
+    return not writes or likely(_can_write(flow, flow.batches[insn.fd]))
+
+
 @cache
-def _handler(op: Op | None, reads: int, writes: bool) -> Handler:
-    """For any instruction; or for one, whose meaning it then holds itself."""
+def _general_handler(reads: int, writes: bool) -> Handler:
     lanes = tuple(number for number in _LANES if reads >> number & 1)
-    meaning, arguments = (op.meaning, suppliers(op, op.meaning)) if op else (None, ())
 
     def handle(hart: Hart, insn: Insn, left: i64) -> i64:
         flow = hart.flow
-        target = flow.batches[insn.fd if writes else 0]
         if unlikely(insn.concerns & hart.hazards != 0):
             return leave_to_step(hart, insn, left)
-        for number in lanes:
-            if unlikely(flow.batches[number].position >= flow.batches[number].readable):
-                return _run_without_batch(hart, insn, left)
-        if writes and unlikely(not _can_write(flow, target)):
+        if not _is_served(flow, insn, lanes, writes):
             return _run_without_batch(hart, insn, left)
         for number in lanes:
             hart.f[number] = _read(flow, flow.batches[number])
-        if meaning is None:
-            return _finish(hart, insn, left) if writes else HANDLERS[insn.op](hart, insn, left)
-        a, b, c = hart.f[insn.fs1], hart.f[insn.fs2], hart.f[insn.fs3]
-        value = meaning(*[pick(hart, insn, a, b, c, HASTY) for pick in arguments])
+        return _finish(hart, insn, left) if writes else HANDLERS[insn.op](hart, insn, left)
+
+    handle.__name__ = f"flow_any_{reads}{'_out' * writes}"
+    return handle
+
+
+def _own_handler(op: Op, sources: tuple[int, ...], writes: bool) -> Handler:
+    """It holds the meaning itself. `sources` has each operand's stream, or `_NONE`."""
+    lanes = tuple(number for number in sources if number != _NONE)
+    meaning, arguments = op.meaning, suppliers(op, op.meaning)
+
+    def handle(hart: Hart, insn: Insn, left: i64) -> i64:
+        flow = hart.flow
+        if unlikely(insn.concerns & hart.hazards != 0):
+            return leave_to_step(hart, insn, left)
+        if not _is_served(flow, insn, lanes, writes):
+            return _run_without_batch(hart, insn, left)
+        first = 0 if sources[0] == _NONE else _read(flow, flow.batches[sources[0]])
+        second = 0 if sources[1] == _NONE else _read(flow, flow.batches[sources[1]])
+        a = hart.f[insn.fs1] if sources[0] == _NONE else first
+        b = hart.f[insn.fs2] if sources[1] == _NONE else second
+        value = meaning(*[pick(hart, insn, a, b, hart.f[insn.fs3], HASTY) for pick in arguments])
         if unlikely(hart.env.gave_up):
-            return _finish(hart, insn, left)
+            return _compute_again(hart, insn, left)
         if writes:
-            _write(flow, target, value)
+            _write(flow, flow.batches[insn.fd], value)
         else:
             hart.f[insn.fd] = value
         return go_on(hart, insn, left)
 
-    handle.__name__ = f"flow_{meaning.__name__ if meaning else 'any'}_{reads}{'_out' * writes}"
+    handle.__name__ = f"flow_{meaning.__name__}_{sources[0]}{sources[1]}{'_out' * writes}"
     return handle
+
+
+@outline
+def _compute_again(hart: Hart, insn: Insn, left: i64) -> i64:
+    """The elements have been taken."""
+    for number in _LANES:
+        batch = hart.flow.batches[number]
+        if streams_read(insn) >> number & 1:
+            hart.f[number] = batch.elements[u8(batch.position - 1)]
+    hart.env.gave_up = False
+    return _finish(hart, insn, left)
 
 
 @outline
 def _finish(hart: Hart, insn: Insn, left: i64) -> i64:
     """The operands are in their registers, and the result has somewhere to go."""
-    hart.env.gave_up = False
     value = compute_slowly(hart, insn)
     if insn.fd < STREAMS:
         _write(hart.flow, hart.flow.batches[insn.fd], value)
@@ -157,22 +191,33 @@ def _can_write(flow: Flow, batch: Batch) -> bool:
     return batch.position < batch.writable and flow.marks[offset // MARKED_BYTES] == 0
 
 
-# Arithmetic on doubles from the first two streams is worth handlers of its own.
-_FAVOURED = (None, *(op for op in OPS if can_be_hasty(op) and op.extension == "d"))
-_FAVOUR = bytes(_FAVOURED.index(op) if op in _FAVOURED else 0 for op in OPS)
-_HANDLERS = Table(
+# Arithmetic on doubles is worth handlers of its own, for the usual places of the first two streams.
+_FAVOURED = tuple(op for op in OPS if can_be_hasty(op) and op.extension == "d")
+_SOURCES = tuple((a, b) for a in (0, 1, _NONE) for b in (0, 1, _NONE))
+_FAVOUR = Table(lambda: (_FAVOURED.index(op) + 1 if op in _FAVOURED else 0 for op in OPS))
+_GENERAL_HANDLERS = Table(
     lambda: (
-        _handler(op if reads < 4 and (reads or writes) else None, reads, writes)
+        _general_handler(reads, writes) for reads in range(_ALL + 1) for writes in (False, True)
+    )
+)
+_OWN_HANDLERS = Table(
+    lambda: (
+        _own_handler(op, (a, b), writes) if a != b or (a == _NONE and writes) else leave_to_step
         for op in _FAVOURED
+        for a, b in _SOURCES
         for writes in (False, True)
-        for reads in range(_ALL + 1)
     )
 )
 
 
 @inline
-def _handler_number(insn: Insn) -> u32:
-    return (_FAVOUR[insn.op] << 1 | (insn.fd < STREAMS)) << STREAMS | streams_read(insn)
+def _handler_for(insn: Insn) -> Handler:
+    """For one that names a stream."""
+    reads, writes, favour = streams_read(insn), insn.fd < STREAMS, _FAVOUR[insn.op]
+    a, b = min(insn.fs1, _NONE), min(insn.fs2, _NONE)
+    if favour == 0 or reads >> _NONE or insn.fs3 < STREAMS or a == b != _NONE:
+        return _GENERAL_HANDLERS[2 * reads + writes]
+    return _OWN_HANDLERS[2 * (u8(favour - 1) * len(_SOURCES) + 3 * a + b) + writes]
 
 
 @inline
@@ -189,13 +234,13 @@ def stream_written(insn: Insn) -> u8:
 def use_streams(insn: Insn) -> None:
     """Give an instruction that computes the handler for the streams that it names."""
     names_any = streams_read(insn) | stream_written(insn) != 0
-    insn.run = _HANDLERS[_handler_number(insn)] if names_any else HANDLERS[insn.op]
+    insn.run = _handler_for(insn) if names_any else HANDLERS[insn.op]
 
 
 @inline
 def run_with_streams(hart: Hart, insn: Insn, left: i64) -> i64:
     """For the checker's handlers: go on to the one that `use_streams` gives."""
-    return _HANDLERS[_handler_number(insn)](hart, insn, left)
+    return _handler_for(insn)(hart, insn, left)
 
 
 @inline
