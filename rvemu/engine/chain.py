@@ -23,6 +23,7 @@ from rvemu.engine.subset import (
     outline,
     peek,
     poke,
+    preceding,
     u8,
     u32,
     u64,
@@ -170,7 +171,8 @@ def can_be_hasty(op: Op) -> bool:
     return op.unit is Unit.FP_FMA and op.extension in ("f", "d")
 
 
-def handler_for(op: Op, then: Handler = go_on) -> Handler:
+def handler_for(op: Op, then: Handler = go_on, forwarded: int | None = None) -> Handler:
+    """`forwarded` is an operand that is known to be the result of the instruction before."""
     if op.registers > 1 or op.find_width:
         return _pair_handler(op)
     if "hart" in op.parameters or op.kind > Kind.STORE or op.unit is Unit.SEQUENCER:
@@ -191,8 +193,8 @@ def handler_for(op: Op, then: Handler = go_on) -> Handler:
         if uses_fpu and unlikely(insn.concerns & hart.hazards != 0):
             return leave_to_step(hart, insn, left)
         rm = HASTY if hasty else 0 if always_nearest or insn.rm == DYNAMIC else insn.rm
-        a = _read(hart, kinds[0], insn.rs1, insn.fs1)
-        b = _read(hart, kinds[1], insn.rs2, insn.fs2)
+        a = _read(hart, kinds[0], preceding(insn).rd if forwarded == 0 else insn.rs1, insn.fs1)
+        b = _read(hart, kinds[1], preceding(insn).rd if forwarded == 1 else insn.rs2, insn.fs2)
         c: u64 = _read(hart, kinds[2], insn.rs3, insn.fs3)
         if find_address is not None:
             address = find_address(*[pick(hart, insn, a, b, c, rm) for pick in address_arguments])

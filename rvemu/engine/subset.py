@@ -249,6 +249,13 @@ def following(item: T) -> T:
     return cast("T", kind.from_address(ctypes.addressof(cast("Any", item)) + ctypes.sizeof(kind)))
 
 
+@primitive("({0} - 1)")
+def preceding(item: T) -> T:
+    """The other way. There must be one."""
+    kind: Any = type(item)
+    return cast("T", kind.from_address(ctypes.addressof(cast("Any", item)) - ctypes.sizeof(kind)))
+
+
 @primitive("memset({0}, 0, sizeof *{0})")
 def reset(item: Any) -> None:
     """Make a record all zeros."""
